@@ -1,0 +1,38 @@
+// What a model declares about its inputs, and what a caller tells the compiler about them.
+#pragma once
+
+#include "hal/Tensor.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon::hal {
+
+/// Without a size it is symbolic; dimensions with the same non-empty symbol are equal.
+struct Dimension {
+  std::optional<int64_t> size;
+  std::string symbol;
+};
+
+struct DeclaredTensor {
+  std::string name;
+  TenonElementType element = TENON_TYPE_UNKNOWN;
+  /// Unset if the model does not state the rank.
+  std::optional<std::vector<Dimension>> shape;
+};
+
+struct Signature {
+  std::vector<DeclaredTensor> inputs;
+  std::vector<DeclaredTensor> outputs;
+};
+
+/// The shape to specialize an input on. Inputs with a static shape need no binding.
+struct InputBinding {
+  std::string name;
+  Shape shape;
+  /// Optional, and read only if it decides a shape. Outlives the compilation.
+  const Tensor *value = nullptr;
+};
+
+} // namespace tenon::hal

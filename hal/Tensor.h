@@ -1,0 +1,43 @@
+// Tensors in host memory, and their types.
+#pragma once
+
+#include <tenon/abi/base.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon::hal {
+
+using Shape = std::vector<int64_t>;
+
+/// The bytes of one element.
+size_t elementSize(TenonElementType element);
+
+/// The name that users know: "float32", "int64", "bool".
+std::string_view elementName(TenonElementType element);
+
+/// "1x3x224x224", or "scalar".
+std::string formatShape(const Shape &shape);
+
+struct TensorType {
+  TenonElementType element = TENON_TYPE_UNKNOWN;
+  Shape shape;
+
+  int64_t elementCount() const;
+  size_t byteSize() const;
+  /// "float32[1x3x224x224]".
+  std::string str() const;
+
+  bool operator==(const TensorType &) const = default;
+};
+
+/// Dense and row-major.
+struct Tensor {
+  TensorType type;
+  std::vector<std::byte> data;
+};
+
+} // namespace tenon::hal

@@ -1,0 +1,5 @@
+find_package(GTest REQUIRED CONFIG)
+
+add_subdirectory(plugins)
+add_subdirectory(unit)
+add_subdirectory(lit)

@@ -1,0 +1,8 @@
+add_subdirectory(evaluate)
+add_subdirectory(hal)
+add_subdirectory(import)
+add_subdirectory(legalize)
+add_subdirectory(npu)
+add_subdirectory(sdk)
+add_subdirectory(sim)
+add_subdirectory(tools)

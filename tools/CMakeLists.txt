@@ -1,0 +1,2 @@
+add_subdirectory(tenon)
+add_subdirectory(tenon-opt)
