@@ -1,0 +1,41 @@
+"""The lit suite. lit.site.cfg.py, in the build folder, sets the paths and then loads this file."""
+
+import os
+import shlex
+from pathlib import Path
+
+import lit.formats
+
+source = Path(config.source_dir)
+build = Path(config.build_dir)
+
+config.name = "Tenon"
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(source / "tests" / "lit")
+config.test_exec_root = str(build / "tests" / "lit")
+# Every test starts with nothing at %t, and with an empty kernel cache of its own.
+config.test_format = lit.formats.ShTest(
+    preamble_commands=["rm -rf %t %t.cache", "export TENON_CACHE_DIR=%t.cache"]
+)
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), config.llvm_tools_dir, config.environment["PATH"]]
+)
+
+
+def command(*words):
+    return shlex.join(map(str, words))
+
+
+helpers = source / "tests" / "lit" / "Inputs"
+config.substitutions += [
+    ("%{build}", command(build)),
+    ("%{source}", command(source)),
+    ("%{plugins}", command(config.plugin_dir)),
+    ("%{test-plugins}", command(build / "tests" / "plugins")),
+    ("%{digits}", command(source / "examples" / "digits" / "digits.onnx")),
+    ("%{python}", command(config.python)),
+    ("%{onnx}", command(config.python, helpers / "make_model.py")),
+    ("%{tensor}", command(config.python, helpers / "tensor.py")),
+    ("%{exits}", command("bash", helpers / "exits.sh")),
+]
