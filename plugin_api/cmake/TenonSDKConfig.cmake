@@ -1,0 +1,10 @@
+# find_package(TenonSDK) gives Tenon::plugin_api, Tenon::sim, tenon_add_plugin and
+# tenon_add_native_half.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+# Only Tenon::sim links fmt, so a plugin that does without the simulator can do without it.
+find_package(fmt QUIET)
+
+include("${CMAKE_CURRENT_LIST_DIR}/TenonSDKTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/TenonPlugin.cmake")

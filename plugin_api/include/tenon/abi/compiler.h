@@ -1,0 +1,91 @@
+/* A plugin's compiler: its dialect, the rules that rewrite to it, its costs and its emitter.
+ *
+ * Every function may be called from several threads at once, gives the same answer to the same
+ * question, and keeps no IR handle after it returns.
+ */
+#ifndef TENON_ABI_COMPILER_H
+#define TENON_ABI_COMPILER_H
+
+#include <tenon/abi/cost.h>
+#include <tenon/abi/ir.h>
+#include <tenon/abi/machine.h>
+
+/* The versions of the two op sets, and of the accepted IRDL, PDL and constraint library. */
+#define TENON_TN_VERSION 1
+#define TENON_TILE_VERSION 1
+#define TENON_RULES_VERSION 1
+
+/* What a rule passes to a callback. One member is set. */
+typedef struct TenonRuleArgument {
+  const TenonOp *op;
+  const TenonValue *value;
+  const TenonType *type;
+  const TenonAttribute *attribute;
+} TenonRuleArgument;
+
+/* One call of a callback. */
+typedef struct TenonRuleCall {
+  size_t struct_size;
+  const TenonIrTable *ir;
+  /* A range of values or types arrives as one argument for each. */
+  const TenonRuleArgument *arguments;
+  size_t argument_count;
+  /* A rewrite calls one of these, with `context`, to return its attribute. */
+  void *context;
+  void (*return_integer)(void *context, int64_t value);
+  void (*return_float)(void *context, double value);
+  void (*return_string)(void *context, TenonText value);
+  void (*return_integers)(void *context, TenonIntegers values);
+} TenonRuleCall;
+
+typedef uint32_t TenonCallbackKind;
+enum {
+  /* Called once the rule's ops, operands and attributes have matched, in the order written. It
+   * returns TENON_OK to accept, or TENON_ERROR_UNSUPPORTED to refuse; the message is the reason
+   * that users see if no other rule takes the op. */
+  TENON_CALLBACK_CONSTRAINT = 0,
+  /* Computes an attribute for an op that the rule creates. It is too late to refuse. */
+  TENON_CALLBACK_REWRITE = 1
+};
+
+/* A function that rules call by name. */
+typedef struct TenonCallback {
+  size_t struct_size;
+  const char *name;
+  TenonCallbackKind kind;
+  /* Passed to `call`. */
+  const void *data;
+  TenonStatus (*call)(TenonCompiler *compiler, const void *data, const TenonRuleCall *call,
+                      const TenonSink *error);
+} TenonCallback;
+
+typedef struct TenonCompilerTable {
+  size_t struct_size;
+  const TenonExtension *extensions;
+  /* What the plugin was written against. The host offers it nothing newer. */
+  uint32_t tn_version;
+  uint32_t tile_version;
+  uint32_t rules_version;
+
+  TenonStatus (*create)(const TenonMachine *machine, TenonCompiler **compiler,
+                        const TenonSink *error);
+  void (*destroy)(TenonCompiler *compiler);
+  const TenonCostTable *cost;
+
+  /* Optional. IRDL text for one dialect, which has the plugin's name. The attributes `traits`,
+   * `reads` and `writes` of each `irdl.operation` declare its traits and effects. */
+  const char *dialect;
+  /* Optional. PDL text. */
+  const char *rules;
+  const TenonCallback *callbacks;
+  size_t callback_count;
+
+  /* A plugin sets one of the next two. `kernel` is a `tile.kernel` whose work the rules have
+   * rewritten, or a `func.func` on tensors around one op that they claimed. */
+  TenonStatus (*emit)(TenonCompiler *compiler, const TenonIrTable *ir, const TenonOp *kernel,
+                      const TenonSink *binary, const TenonSink *error);
+  /* The file name of a library in the folder `native` beside this one: see <tenon/abi/native.h>. */
+  const char *native_library;
+} TenonCompilerTable;
+
+#endif
