@@ -1,0 +1,64 @@
+#include "core/tn/Constants.h"
+
+#include <mlir/IR/DialectResourceBlobManager.h>
+
+#include <algorithm>
+
+using namespace mlir;
+
+namespace tenon::tn {
+namespace {
+
+/// Up to this size a constant is uniqued, so that equal ones merge and the IR shows its values.
+constexpr size_t kLargestDenseBytes = 256;
+
+AsmResourceBlob view(ArrayRef<char> bytes, size_t alignment) {
+  return UnmanagedAsmResourceBlob::allocateWithAlign(bytes, alignment);
+}
+
+} // namespace
+
+AsmResourceBlob constantBytes(ElementsAttr value) {
+  size_t width = elementBytes(value.getElementType());
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+    return view(resource.getData(), width);
+
+  auto dense = cast<DenseElementsAttr>(value);
+  bool isBoolean = value.getElementType().isInteger(1);
+  if (!isBoolean && !dense.isSplat())
+    return view(dense.getRawData(), width);
+
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(tensorBytes(dense.getType()), width);
+  MutableArrayRef<char> bytes = blob.getMutableData();
+  if (isBoolean) {
+    llvm::copy(dense.getValues<bool>(), bytes.begin());
+    return blob;
+  }
+  for (size_t offset = 0; offset < bytes.size(); offset += width)
+    llvm::copy(dense.getRawData(), &bytes[offset]);
+  return blob;
+}
+
+DenseElementsAttr denseElements(RankedTensorType type, ArrayRef<char> bytes) {
+  if (type.getElementType().isInteger(1))
+    return DenseElementsAttr::get(type, ArrayRef<bool>(llvm::to_vector_of<bool>(bytes)));
+  return DenseElementsAttr::getFromRawBuffer(type, bytes);
+}
+
+ElementsAttr constantValue(RankedTensorType type, AsmResourceBlob bytes) {
+  if (bytes.getData().size() <= kLargestDenseBytes)
+    return denseElements(type, bytes.getData());
+  // MLIR makes a name unique by trying every suffix in turn, so we offer one that rarely collides.
+  auto &resources = DenseResourceElementsHandle::getManagerInterface(type.getContext());
+  size_t count = 0;
+  resources.getBlobManager().getBlobMap([&](const auto &blobs) { count = blobs.size(); });
+  return DenseResourceElementsAttr::get(type, "weight" + std::to_string(count), std::move(bytes));
+}
+
+TypedAttr splatValue(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : nullptr;
+  return splat ? splat.getSplatValue<TypedAttr>() : nullptr;
+}
+
+} // namespace tenon::tn

@@ -1,0 +1,166 @@
+// Registration, and the verifiers of ops whose result types are given. See Inference.cpp for the
+// others.
+#include "core/tn/Ops.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <llvm/Support/CheckedArithmetic.h>
+#include <mlir/IR/DialectImplementation.h>
+#include <mlir/IR/DialectResourceBlobManager.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include "core/tn/Dialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "core/tn/Attributes.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "core/tn/Ops.cpp.inc"
+
+using namespace mlir;
+
+namespace tenon::tn {
+namespace {
+
+LogicalResult verifySameElementType(Operation *op) {
+  if (getElementTypeOrSelf(op->getOperand(0)) != getElementTypeOrSelf(op->getResult(0)))
+    return op->emitOpError("cannot change the element type");
+  return success();
+}
+
+Type mapResultType(MapKind kind, Type dataType) {
+  if (isComparison(kind))
+    return withElementType(dataType, IntegerType::get(dataType.getContext(), 1));
+  return dataType;
+}
+
+int64_t elementBound(Type tensor) {
+  int64_t count = 1;
+  for (Extent extent : extentsOf(tensor))
+    count *= extent.bound;
+  return count;
+}
+
+bool isSliceInside(Extent input, Extent result, int64_t start, int64_t step) {
+  if (input.isDynamic || result.isDynamic)
+    return input == result && start == 0 && step == 1;
+  if (result.bound == 0)
+    return true;
+  std::optional<int64_t> last = llvm::checkedMulAdd(result.bound - 1, step, start);
+  return last && std::min(start, *last) >= 0 && std::max(start, *last) < input.bound;
+}
+
+} // namespace
+
+void TnDialect::initialize() {
+  addAttributes<BoundsAttr>();
+  addOperations<
+#define GET_OP_LIST
+#include "core/tn/Ops.cpp.inc"
+      >();
+}
+
+LogicalResult ConstantOp::verify() {
+  if (isa<DenseElementsAttr>(getValue()))
+    return success();
+  auto resource = dyn_cast<DenseResourceElementsAttr>(getValue());
+  if (!resource)
+    return emitOpError("needs dense elements or a dense resource");
+  if (!getType().hasStaticShape() || std::ssize(resource.getData()) != tensorBytes(getType()))
+    return emitOpError("has a resource of ")
+           << resource.getData().size() << " bytes, which does not fit " << getType();
+  return success();
+}
+
+void MapOp::build(OpBuilder &builder, OperationState &state, MapKind kind, ValueRange inputs) {
+  build(builder, state, mapResultType(kind, inputs.back().getType()), kind, inputs);
+}
+
+LogicalResult MapOp::verify() {
+  MapKind kind = getKind();
+  if (getInputs().size() != operandCount(kind))
+    return emitOpError() << getKindAttr() << " takes " << operandCount(kind) << " operands";
+
+  Type dataType = getInputs().back().getType();
+  if (!isDefinedOn(kind, getElementTypeOrSelf(dataType)))
+    return emitOpError() << getKindAttr() << " is not defined on "
+                         << getElementTypeOrSelf(dataType);
+
+  SmallVector<Type> inputTypes(getInputs().size(), dataType);
+  if (kind == MapKind::Select)
+    inputTypes.front() = withElementType(dataType, IntegerType::get(getContext(), 1));
+  if (!llvm::equal(getInputs().getTypes(), inputTypes))
+    return emitOpError("needs operands of types ") << inputTypes;
+
+  Type resultType = kind == MapKind::Cast
+                        ? withElementType(dataType, getElementTypeOrSelf(getType()))
+                        : mapResultType(kind, dataType);
+  if (getType() != resultType)
+    return emitOpError("needs the result type ") << resultType;
+  return success();
+}
+
+LogicalResult BroadcastOp::verify() {
+  SmallVector<Extent> input = extentsOf(getInput().getType());
+  SmallVector<Extent> result = extentsOf(getType());
+  if (getDimensions().size() != input.size())
+    return emitOpError("needs one entry for each input dimension");
+  int64_t previous = -1;
+  for (auto [extent, axis] : llvm::zip_equal(input, getDimensions())) {
+    if (axis <= previous || axis >= std::ssize(result))
+      return emitOpError("needs increasing dimensions of the result");
+    if (extent != result[axis] && extent != Extent{1})
+      return emitOpError("can stretch only dimensions of size 1");
+    previous = axis;
+  }
+  if (getType().getNumDynamicDims() != getInput().getType().getNumDynamicDims())
+    return emitOpError("cannot add a dynamic dimension");
+  return verifySameElementType(*this);
+}
+
+LogicalResult ReshapeOp::verify() {
+  if (elementBound(getInput().getType()) != elementBound(getType()))
+    return emitOpError("cannot change the number of elements");
+  if (getType().getNumDynamicDims() != (getInput().getType().hasStaticShape() ? 0 : 1))
+    return emitOpError("needs one dynamic dimension if its input has any, and otherwise none");
+  return verifySameElementType(*this);
+}
+
+LogicalResult SliceOp::verify() {
+  SmallVector<Extent> input = extentsOf(getInput().getType());
+  SmallVector<Extent> result = extentsOf(getType());
+  if (!llvm::all_equal({input.size(), result.size(), getStarts().size(), getSteps().size()}))
+    return emitOpError("needs one start, step and size for each input dimension");
+  if (llvm::is_contained(getSteps(), 0))
+    return emitOpError("cannot step by 0");
+  for (size_t axis = 0; axis < input.size(); ++axis)
+    if (!isSliceInside(input[axis], result[axis], getStarts()[axis], getSteps()[axis]))
+      return emitOpError("may read outside dimension ") << axis;
+  return verifySameElementType(*this);
+}
+
+LogicalResult IotaOp::verify() {
+  if (!getType().hasStaticShape() || getType().getElementType().isInteger(1))
+    return emitOpError("needs a static shape of numbers");
+  if (getAxis() >= getType().getShape().size())
+    return emitOpError("needs an axis of its result");
+  return success();
+}
+
+LogicalResult CompositeOp::verifyRegions() {
+  Block &body = *getBody();
+  if (!llvm::equal(body.getArgumentTypes(), getInputs().getTypes()))
+    return emitOpError("needs a body that takes its inputs");
+  auto yield = dyn_cast<YieldOp>(body.back());
+  if (!yield || !llvm::equal(yield.getValues().getTypes(), getResultTypes()))
+    return emitOpError("needs a body that yields its results");
+  return success();
+}
+
+void openComposite(RewriterBase &rewriter, CompositeOp composite) {
+  Operation *yield = composite.getBody()->getTerminator();
+  rewriter.inlineBlockBefore(composite.getBody(), composite, composite.getInputs());
+  rewriter.replaceOp(composite, yield->getOperands());
+  rewriter.eraseOp(yield);
+}
+
+} // namespace tenon::tn

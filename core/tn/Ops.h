@@ -1,0 +1,32 @@
+// The `tn` dialect: tensor primitives and composites. docs/tn.md gives the reasons for its design.
+#pragma once
+
+#include "core/tn/Enums.h"
+#include "core/tn/Types.h"
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/IR/Dialect.h>
+#include <mlir/IR/OpDefinition.h>
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/Interfaces/InferTypeOpInterface.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include "core/tn/Dialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "core/tn/Attributes.h.inc"
+
+#define GET_OP_CLASSES
+#include "core/tn/Ops.h.inc"
+
+namespace tenon::tn {
+
+/// Attributes of the entry function's arguments and results: the model's name for each, and on an
+/// argument whose value decided a shape, the only value for which the function is right.
+inline constexpr llvm::StringLiteral kNameAttribute = "tn.name";
+inline constexpr llvm::StringLiteral kSpecializedAttribute = "tn.specialized";
+
+/// Replaces `composite` by its decomposition.
+void openComposite(mlir::RewriterBase &rewriter, CompositeOp composite);
+
+} // namespace tenon::tn

@@ -1,0 +1,167 @@
+#ifndef TENON_TN_OPS_TD
+#define TENON_TN_OPS_TD
+
+include "core/tn/Enums.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def TnDialect : Dialect {
+  let name = "tn";
+  let summary = "Tensor primitives, and composites made of them";
+  let cppNamespace = "::tenon::tn";
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def Tn_BoundsAttr : AttrDef<TnDialect, "Bounds"> {
+  let mnemonic = "bounds";
+  let summary = "A tensor's encoding: the upper bound of each `?` dimension, in order";
+  let parameters = (ins ArrayRefParameter<"int64_t">:$bounds);
+  let assemblyFormat = "`<` $bounds `>`";
+}
+
+def Tn_Element : Type<CPred<"::tenon::tn::isElementType($_self)">,
+                      "boolean, 8- to 64-bit integer, f16, bf16, f32 or f64">;
+def Tn_Tensor : RankedTensorOf<[Tn_Element], [CPred<"::tenon::tn::hasBounds($_self)">],
+                               "bounded tensor">;
+def Tn_TensorOrScalar : AnyTypeOf<[Tn_Tensor, Tn_Element]>;
+
+class Tn_Op<string mnemonic, list<Trait> traits = []>
+    : Op<TnDialect, mnemonic, !listconcat(traits, [Pure])> {
+  let results = (outs Tn_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+// The result type follows from the operands and attributes, and inferring it verifies the op.
+class Tn_InferredOp<string mnemonic> : Tn_Op<mnemonic, [InferTypeOpAdaptor]>;
+
+// The result type is given, and says part of what the op does.
+class Tn_TypedOp<string mnemonic> : Tn_Op<mnemonic> {
+  let hasVerifier = 1;
+}
+
+def Tn_ConstantOp : Tn_Op<"constant", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "Dense elements if small or a splat, and otherwise a dense resource";
+  let arguments = (ins ElementsAttr:$value);
+  let assemblyFormat = "attr-dict $value";
+  let hasVerifier = 1;
+}
+
+def Tn_MapOp : Tn_TypedOp<"map"> {
+  let summary = "Applies one operation to scalars, or to each element of tensors of one shape";
+  let description = [{
+    Signless integers are signed, and integer arithmetic wraps. `div` and `rem` truncate, and give
+    0 for an integer divisor of 0. `max` and `min` propagate NaN. `round` takes halves to even.
+    `cast` from float to integer truncates and saturates, with NaN giving 0; to i1 it is `x != 0`.
+  }];
+  let arguments = (ins Tn_MapKindAttr:$kind, Variadic<Tn_TensorOrScalar>:$inputs);
+  let results = (outs Tn_TensorOrScalar:$result);
+  let assemblyFormat = "$kind $inputs attr-dict `:` functional-type(operands, results)";
+  let builders = [
+    // Infers the result type of every kind but `cast`.
+    OpBuilder<(ins "MapKind":$kind, "::mlir::ValueRange":$inputs)>
+  ];
+}
+
+def Tn_BroadcastOp : Tn_TypedOp<"broadcast"> {
+  let summary = "Input dimension i becomes result dimension `dimensions[i]`; size 1 may stretch";
+  let arguments = (ins Tn_Tensor:$input, DenseI64ArrayAttr:$dimensions);
+}
+
+def Tn_TransposeOp : Tn_InferredOp<"transpose"> {
+  let summary = "Result dimension i is input dimension `permutation[i]`";
+  let arguments = (ins Tn_Tensor:$input, DenseI64ArrayAttr:$permutation);
+}
+
+def Tn_ReshapeOp : Tn_TypedOp<"reshape"> {
+  let summary = "The same elements, in row-major order, under another shape";
+  let arguments = (ins Tn_Tensor:$input);
+}
+
+def Tn_SliceOp : Tn_TypedOp<"slice"> {
+  let summary = "`result[i] = input[starts + i * steps]`; a step may be negative";
+  let arguments = (ins Tn_Tensor:$input, DenseI64ArrayAttr:$starts, DenseI64ArrayAttr:$steps);
+}
+
+def Tn_PadOp : Tn_InferredOp<"pad"> {
+  let summary = "Adds `low` elements of `value` before each dimension, and `high` after it";
+  let arguments = (ins Tn_Tensor:$input, DenseI64ArrayAttr:$low, DenseI64ArrayAttr:$high,
+                       TypedAttrInterface:$value);
+}
+
+def Tn_ConcatOp : Tn_InferredOp<"concat"> {
+  let summary = "Joins tensors along `axis`";
+  let arguments = (ins Variadic<Tn_Tensor>:$inputs, I64Attr:$axis);
+}
+
+def Tn_IotaOp : Tn_TypedOp<"iota"> {
+  let summary = "Each element is its own index along `axis`";
+  let arguments = (ins I64Attr:$axis);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Tn_GatherOp : Tn_InferredOp<"gather"> {
+  let summary = "Replaces dimension `axis` of `data` by the dimensions of `indices`";
+  let description = [{
+    A negative index counts from the end. An index that is still out of range is clamped.
+  }];
+  let arguments = (ins Tn_Tensor:$data, Tn_Tensor:$indices, I64Attr:$axis);
+}
+
+def Tn_ReduceOp : Tn_InferredOp<"reduce"> {
+  let summary = "Reduces over `axes`, which increase, and drops them";
+  let arguments = (ins Tn_ReduceKindAttr:$kind, Tn_Tensor:$input, DenseI64ArrayAttr:$axes);
+  let assemblyFormat = "$kind $input attr-dict `:` functional-type(operands, results)";
+}
+
+def Tn_ContractOp : Tn_InferredOp<"contract"> {
+  let summary = "A sum of products. The result has the batch, free lhs and free rhs dimensions";
+  let arguments = (ins Tn_Tensor:$lhs, Tn_Tensor:$rhs,
+                       DenseI64ArrayAttr:$lhs_batch, DenseI64ArrayAttr:$rhs_batch,
+                       DenseI64ArrayAttr:$lhs_contracting, DenseI64ArrayAttr:$rhs_contracting);
+  let extraClassDeclaration = [{
+    /// The dimensions of an operand that are neither batched nor contracted, in order.
+    ::llvm::SmallVector<int64_t> getLhsFree();
+    ::llvm::SmallVector<int64_t> getRhsFree();
+  }];
+}
+
+def Tn_ConvolveOp : Tn_InferredOp<"convolve"> {
+  let summary = "Correlates [N, spatial..., C] with [spatial..., C/groups, O], without padding";
+  let arguments = (ins Tn_Tensor:$input, Tn_Tensor:$filter, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations, I64Attr:$groups);
+}
+
+def Tn_WindowOp : Tn_InferredOp<"window"> {
+  let summary = "Reduces each position of a sliding window, without padding";
+  let arguments = (ins Tn_ReduceKindAttr:$kind, Tn_Tensor:$input, DenseI64ArrayAttr:$sizes,
+                       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations);
+  let assemblyFormat = "$kind $input attr-dict `:` functional-type(operands, results)";
+}
+
+def Tn_CompositeOp : Tn_Op<"composite", [IsolatedFromAbove, SingleBlock]> {
+  let summary = "A named high-level op that carries its own decomposition";
+  let description = [{
+    The body takes the inputs as arguments and yields the results, and defines the op's meaning.
+    `name` and `parameters` let a target recognize the op without reading the body.
+  }];
+  let arguments = (ins StrAttr:$name, Variadic<Tn_Tensor>:$inputs, DictionaryAttr:$parameters);
+  let results = (outs Variadic<Tn_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$decomposition);
+  let assemblyFormat = [{
+    $name `(` $inputs `)` $parameters attr-dict-with-keyword `:` functional-type($inputs, $results)
+    $decomposition
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Tn_YieldOp : Tn_Op<"yield", [Terminator, HasParent<"CompositeOp">]> {
+  let summary = "Ends a decomposition with its results";
+  let arguments = (ins Variadic<Tn_Tensor>:$values);
+  let results = (outs);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+#endif // TENON_TN_OPS_TD

@@ -1,0 +1,40 @@
+// The builtin types that `tn` accepts, and arithmetic on their dimensions.
+#pragma once
+
+#include <mlir/IR/BuiltinTypes.h>
+
+namespace tenon::tn {
+
+/// Whether `type` is i1, a signless or unsigned integer of 8 to 64 bits, f16, bf16, f32 or f64.
+bool isElementType(mlir::Type type);
+
+/// Whether `type` is a ranked tensor with a bound for each of its `?` dimensions.
+bool hasBounds(mlir::Type type);
+
+/// The size of one element in memory. An i1 takes a byte, which is 0 or 1.
+int64_t elementBytes(mlir::Type elementType);
+
+/// The size of a statically shaped tensor in memory.
+int64_t tensorBytes(mlir::ShapedType type);
+
+/// A dimension: exactly `bound` elements, or if dynamic, at most that many.
+struct Extent {
+  int64_t bound = 0;
+  bool isDynamic = false;
+
+  bool operator==(const Extent &) const = default;
+};
+
+/// The dimensions of a tensor that `hasBounds`.
+llvm::SmallVector<Extent> extentsOf(mlir::Type tensor);
+
+/// The inverse of `extentsOf`.
+mlir::RankedTensorType tensorOf(llvm::ArrayRef<Extent> extents, mlir::Type elementType);
+
+/// A tensor or scalar like `type`, of `elementType`.
+mlir::Type withElementType(mlir::Type type, mlir::Type elementType);
+
+/// The axes below `rank` that are not in `axes`, in order.
+llvm::SmallVector<int64_t> otherAxes(int64_t rank, llvm::ArrayRef<int64_t> axes);
+
+} // namespace tenon::tn
