@@ -1,0 +1,3 @@
+tenon_add_unit_test(sim_test
+  SOURCES ChipTest.cpp FaultTest.cpp TimingTest.cpp ValueTest.cpp
+  LIBRARIES Tenon::sim)
