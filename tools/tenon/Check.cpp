@@ -1,0 +1,108 @@
+// tenon check: runs ONNX test-case folders, and prints a verdict for each.
+
+#include "tools/tenon/Report.h"
+#include "tools/tenon/TestCase.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+namespace tenon::cli {
+namespace {
+
+constexpr std::string_view kPass = "pass";
+/// It ran, and gave another result than the case holds.
+constexpr std::string_view kWrong = "wrong";
+/// It compiled and then did not run, or the compiler met a fault of its own.
+constexpr std::string_view kFailed = "failed";
+/// The case could not be read or compiled, for a stated reason.
+constexpr std::string_view kRefused = "refused";
+
+struct Finding {
+  std::string_view verdict;
+  std::string detail;
+};
+
+class Checker {
+public:
+  Checker(Session session, uint32_t threads) : session_(std::move(session)), threads_(threads) {}
+
+  Finding check(const std::filesystem::path &folder) const {
+    hal::Result<Finding> finding = tryCase(folder);
+    if (finding)
+      return *finding;
+    const hal::Error &error = finding.error();
+    return {error.status == TENON_ERROR_INTERNAL ? kFailed : kRefused, error.message};
+  }
+
+private:
+  hal::Result<Finding> tryCase(const std::filesystem::path &folder) const {
+    TENON_TRY_ASSIGN(Model model, session_.open(folder / "model.onnx"));
+    TENON_TRY_ASSIGN(Tolerance tolerance, readTolerance(folder));
+    TENON_TRY_ASSIGN(std::vector<DataSet> dataSets, readDataSets(folder, model.signature));
+    Finding finding;
+    for (DataSet &dataSet : dataSets) {
+      TENON_TRY_ASSIGN(finding, tryDataSet(model, std::move(dataSet), tolerance));
+      if (finding.verdict != kPass)
+        break;
+    }
+    return finding;
+  }
+
+  hal::Result<Finding> tryDataSet(const Model &model, DataSet dataSet, Tolerance tolerance) const {
+    TENON_TRY_ASSIGN(
+        std::vector<hal::Tensor> inputs,
+        bindInputs(model.signature.inputs, std::move(dataSet.inputs), /*random=*/false));
+    TENON_TRY_ASSIGN(CompiledModel compiled, session_.compile(model, inputs));
+    hal::Result<std::vector<hal::Tensor>> outputs = run(compiled.program, inputs);
+    if (!outputs)
+      return Finding{kFailed, outputs.error().message};
+
+    for (size_t index = 0; index < dataSet.outputs.size(); ++index)
+      if (auto mismatch = findMismatch(outputs->at(index), dataSet.outputs[index], tolerance))
+        return Finding{kWrong, fmt::format("{}: output '{}' {}", dataSet.name,
+                                           compiled.program.outputs[index].name, *mismatch)};
+    size_t fallbacks = compiled.program.fallbacks.size();
+    return Finding{kPass, fallbacks ? countOf(fallbacks, "op") + " fell back to the host" : ""};
+  }
+
+  hal::Result<std::vector<hal::Tensor>> run(const hal::Program &program,
+                                            std::span<const hal::Tensor> inputs) const {
+    TENON_TRY_ASSIGN(hal::Executor executor, session_.load(program, threads_));
+    std::vector<hal::Tensor> outputs;
+    TENON_TRY(executor.run(inputs, outputs));
+    return outputs;
+  }
+
+  Session session_;
+  uint32_t threads_;
+};
+
+void printFinding(const std::filesystem::path &folder, Finding finding) {
+  std::ranges::replace(finding.detail, '\n', ' ');
+  printField(finding.verdict,
+             folder.string() + (finding.detail.empty() ? "" : ": ") + finding.detail);
+  std::fflush(stdout);
+}
+
+} // namespace
+
+hal::Result<> execute(const CheckCommand &command) {
+  TENON_TRY_ASSIGN(Session session, Session::create(command.compile));
+  Checker checker(std::move(session), command.threads);
+  std::map<std::string_view, size_t> counts;
+  for (const std::filesystem::path &folder : command.cases) {
+    Finding finding = checker.check(folder);
+    ++counts[finding.verdict];
+    printFinding(folder, std::move(finding));
+  }
+
+  size_t total = command.cases.size();
+  printField("total", fmt::format("{} passed, {} wrong, {} failed, {} refused", counts[kPass],
+                                  counts[kWrong], counts[kFailed], counts[kRefused]));
+  if (counts[kPass] != total)
+    return hal::fail("{} of {} did not pass", total - counts[kPass], countOf(total, "case"));
+  return {};
+}
+
+} // namespace tenon::cli

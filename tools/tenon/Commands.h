@@ -1,0 +1,72 @@
+// What the command line can say, and the subcommands that act on it.
+#pragma once
+
+#include "hal/Result.h"
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon::cli {
+
+/// Taken wherever a model is compiled.
+struct CompileOptions {
+  std::vector<std::string> targets;
+  bool noFallback = false;
+  std::vector<std::string> shapes;
+  std::optional<std::string> fusion;
+  std::filesystem::path dumpDirectory;
+  std::vector<std::filesystem::path> plugins;
+};
+
+/// Taken wherever one model is run.
+struct RunOptions {
+  std::filesystem::path model;
+  CompileOptions compile;
+  std::vector<std::string> inputs;
+  bool randomInputs = false;
+  /// 0 lets each device choose.
+  uint32_t threads = 0;
+};
+
+struct TargetsCommand {
+  std::vector<std::filesystem::path> plugins;
+  bool json = false;
+  /// Empty, or a target's name and a file.
+  std::vector<std::string> save;
+};
+
+struct RunCommand {
+  RunOptions run;
+  std::filesystem::path outputDirectory;
+  std::string outputFormat = "npy";
+  std::filesystem::path statsFile;
+};
+
+struct CompileCommand {
+  std::filesystem::path model;
+  CompileOptions compile;
+  std::filesystem::path artifact;
+};
+
+struct BenchCommand {
+  RunOptions run;
+  uint32_t runs = 20;
+  bool json = false;
+};
+
+struct CheckCommand {
+  std::vector<std::filesystem::path> cases;
+  CompileOptions compile;
+  uint32_t threads = 0;
+};
+
+hal::Result<> execute(const TargetsCommand &command);
+hal::Result<> execute(const RunCommand &command);
+hal::Result<> execute(const CompileCommand &command);
+hal::Result<> execute(const BenchCommand &command);
+hal::Result<> execute(const CheckCommand &command);
+
+} // namespace tenon::cli

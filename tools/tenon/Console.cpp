@@ -1,0 +1,27 @@
+#include "tools/tenon/Console.h"
+
+#include <iostream>
+#include <unistd.h>
+
+namespace tenon::cli {
+
+void printError(std::string_view message) {
+  std::cerr << "tenon: error: " << message << '\n';
+}
+
+void printWarning(std::string_view message) {
+  std::cerr << "tenon: warning: " << message << '\n';
+}
+
+Progress::Progress(std::string_view activity) {
+  if (isatty(STDERR_FILENO))
+    std::cerr << activity << "...";
+}
+
+Progress::~Progress() {
+  constexpr std::string_view kEraseLine = "\r\033[K";
+  if (isatty(STDERR_FILENO))
+    std::cerr << kEraseLine;
+}
+
+} // namespace tenon::cli

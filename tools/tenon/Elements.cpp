@@ -1,0 +1,87 @@
+#include "tools/tenon/Elements.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cassert>
+#include <cstring>
+#include <limits>
+
+namespace tenon::cli {
+namespace {
+
+static_assert(std::numeric_limits<long double>::digits >= 64);
+
+/// The upper half of a float.
+class BFloat16 {
+public:
+  BFloat16() = default;
+  explicit BFloat16(long double value)
+      : bits_(std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16) {}
+  explicit operator long double() const { return std::bit_cast<float>(uint32_t{bits_} << 16); }
+
+private:
+  uint16_t bits_ = 0;
+};
+
+/// Calls `action` with a zero of the C++ type that stores `element`.
+template <typename Action>
+auto withStorageType(TenonElementType element, Action action) {
+  switch (element) {
+  case TENON_TYPE_I8:
+    return action(int8_t{});
+  case TENON_TYPE_I16:
+    return action(int16_t{});
+  case TENON_TYPE_I32:
+    return action(int32_t{});
+  case TENON_TYPE_I64:
+    return action(int64_t{});
+  case TENON_TYPE_BOOL:
+  case TENON_TYPE_U8:
+    return action(uint8_t{});
+  case TENON_TYPE_U16:
+    return action(uint16_t{});
+  case TENON_TYPE_U32:
+    return action(uint32_t{});
+  case TENON_TYPE_U64:
+    return action(uint64_t{});
+  case TENON_TYPE_F16:
+    return action(_Float16{});
+  case TENON_TYPE_BF16:
+    return action(BFloat16{});
+  case TENON_TYPE_F32:
+    return action(float{});
+  default:
+    assert(element == TENON_TYPE_F64);
+    return action(double{});
+  }
+}
+
+} // namespace
+
+bool isFloat(TenonElementType element) {
+  return element == TENON_TYPE_F16 || element == TENON_TYPE_BF16 || element == TENON_TYPE_F32 ||
+         element == TENON_TYPE_F64;
+}
+
+long double loadElement(const hal::Tensor &tensor, int64_t index) {
+  return withStorageType(tensor.type.element, [&](auto stored) {
+    std::memcpy(&stored, &tensor.data[index * sizeof stored], sizeof stored);
+    return static_cast<long double>(stored);
+  });
+}
+
+void storeElement(hal::Tensor &tensor, int64_t index, long double value) {
+  withStorageType(tensor.type.element, [&](auto stored) {
+    stored = static_cast<decltype(stored)>(value);
+    std::memcpy(&tensor.data[index * sizeof stored], &stored, sizeof stored);
+  });
+}
+
+std::string formatElement(const hal::Tensor &tensor, int64_t index) {
+  long double value = loadElement(tensor, index);
+  return isFloat(tensor.type.element) ? fmt::format("{:g}", static_cast<double>(value))
+                                      : fmt::format("{:.0f}", value);
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,24 @@
+// Gathers the tensors that a model is run on.
+#pragma once
+
+#include "tools/tenon/Signatures.h"
+
+namespace tenon::cli {
+
+/// A tensor that the user gave. Without a name, it takes the first input that is still free.
+struct Argument {
+  std::optional<std::string> name;
+  std::string file;
+  hal::Tensor tensor;
+};
+
+/// Reads the values of --input, each FILE or NAME=FILE.
+hal::Result<std::vector<Argument>> readArguments(const DeclaredTensors &inputs,
+                                                 std::span<const std::string> options);
+
+/// Returns a tensor for each input, in the model's order, of a type and shape that it accepts. With
+/// `random`, an input without an argument gets made-up values, the same ones each time.
+hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
+                                                 std::vector<Argument> arguments, bool random);
+
+} // namespace tenon::cli

@@ -1,0 +1,173 @@
+// The tenon executable: parses the command line, and turns the outcome into an exit status.
+
+#include "tools/tenon/Commands.h"
+#include "tools/tenon/Console.h"
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+#include <cstdio>
+
+namespace tenon::cli {
+namespace {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+constexpr int kMostThreads = 1024;
+constexpr int kMostRuns = 100'000'000;
+
+/// An option that takes one value each time, so that it never swallows MODEL.
+template <typename Value>
+void addRepeatable(CLI::App &app, const std::string &name, const std::string &valueName,
+                   std::vector<Value> &values, const std::string &help) {
+  app.add_option(name, values, help)->option_text(valueName)->allow_extra_args(false);
+}
+
+/// An empty path, as an unset shell variable gives, would otherwise pass for an absent option.
+CLI::Option *addPath(CLI::App &app, const std::string &name, const std::string &valueName,
+                     std::filesystem::path &path, const std::string &help) {
+  auto assign = [&path](const std::string &value) { path = value; };
+  auto checkNotEmpty = [](const std::string &value) { return value.empty() ? "it is empty" : ""; };
+  return app.add_option_function<std::string>(name, assign, help)
+      ->option_text(valueName)
+      ->check(checkNotEmpty);
+}
+
+void addModel(CLI::App &app, std::filesystem::path &model) {
+  addPath(app, "MODEL", " ", model, "An .onnx file, .mlir text, or a compiled .tnn")->required();
+}
+
+void addPlugins(CLI::App &app, std::vector<std::filesystem::path> &plugins) {
+  addRepeatable(app, "--plugin", "LIB", plugins, "Load this plugin too");
+}
+
+void addThreads(CLI::App &app, uint32_t &threads) {
+  app.add_option("--threads", threads, "Host threads to run on; by default, one for each core")
+      ->option_text("N")
+      ->check(CLI::Range(1, kMostThreads));
+}
+
+void addCompileOptions(CLI::App &app, CompileOptions &options) {
+  addRepeatable(app, "--target", "T", options.targets,
+                "A name from `tenon targets`, NAME:FILE, a list with commas, or auto (default)");
+  app.add_flag("--no-fallback", options.noFallback, "Fail rather than leave an op to the host");
+  addRepeatable(app, "--shape", "NAME=1x3x224x224", options.shapes, "The sizes of an input");
+  app.add_option("--fusion", options.fusion, "none, loop, or all (default)")
+      ->option_text("LEVEL")
+      ->check(CLI::IsMember({"none", "loop", "stitch", "all"}));
+  addPath(app, "--dump-ir", "DIR", options.dumpDirectory, "Write the IR after each stage");
+  addPlugins(app, options.plugins);
+}
+
+void addRunOptions(CLI::App &app, RunOptions &options) {
+  addModel(app, options.model);
+  addRepeatable(app, "--input", "[NAME=]FILE", options.inputs,
+                "An .npy, .npz or .pb file; without names, they bind in the model's order");
+  app.add_flag("--random-inputs", options.randomInputs, "Make up the inputs that are not given");
+  addThreads(app, options.threads);
+  addCompileOptions(app, options.compile);
+}
+
+void addOptions(CLI::App &app, TargetsCommand &command) {
+  CLI::Option *json = app.add_flag("--json", command.json, "Print full descriptions as JSON");
+  app.add_option("--save", command.save, "Save a description, for --target NAME:FILE")
+      ->option_text("NAME FILE")
+      ->expected(2)
+      ->excludes(json);
+  addPlugins(app, command.plugins);
+}
+
+void addOptions(CLI::App &app, RunCommand &command) {
+  addRunOptions(app, command.run);
+  addPath(app, "--output-dir", "DIR", command.outputDirectory, "Write output_0.npy and so on");
+  app.add_option("--output-format", command.outputFormat, "npy (default) or pb")
+      ->option_text("FORMAT")
+      ->check(CLI::IsMember({"npy", "pb"}));
+  addPath(app, "--stats", "FILE.json", command.statsFile, "Write times and counters");
+}
+
+void addOptions(CLI::App &app, CompileCommand &command) {
+  addModel(app, command.model);
+  auto checkExtension = [](const std::string &file) {
+    return std::filesystem::path(file).extension() == ".tnn" ? "" : "its name must end in .tnn";
+  };
+  addPath(app, "-o,--output", "FILE.tnn", command.artifact, "The artifact to write")
+      ->required()
+      ->check(checkExtension);
+  addCompileOptions(app, command.compile);
+}
+
+void addOptions(CLI::App &app, BenchCommand &command) {
+  addRunOptions(app, command.run);
+  app.add_option("--runs", command.runs, fmt::format("Runs to time (default {})", command.runs))
+      ->option_text("N")
+      ->check(CLI::Range(1, kMostRuns));
+  app.add_flag("--json", command.json, "Print the results as JSON");
+}
+
+void addOptions(CLI::App &app, CheckCommand &command) {
+  app.add_option("CASE_DIR", command.cases, "Folders with model.onnx and test_data_set_N")
+      ->option_text("...")
+      ->required();
+  addThreads(app, command.threads);
+  addCompileOptions(app, command.compile);
+}
+
+/// If the command line names this subcommand, parsing executes it into `outcome`.
+template <typename Command>
+void addCommand(CLI::App &app, const std::string &name, const std::string &help,
+                hal::Result<> &outcome) {
+  auto command = std::make_shared<Command>();
+  CLI::App *subcommand = app.add_subcommand(name, help);
+  addOptions(*subcommand, *command);
+  subcommand->callback([command, &outcome] { outcome = execute(*command); });
+}
+
+int parseAndExecute(int argc, char **argv) {
+  CLI::App app("Compiles and runs models on any mix of accelerators.", "tenon");
+  app.set_version_flag("--version", "tenon " TENON_VERSION);
+  app.require_subcommand(0, 1);
+  hal::Result<> outcome;
+  addCommand<TargetsCommand>(app, "targets", "List the targets", outcome);
+  addCommand<RunCommand>(app, "run", "Run a model once", outcome);
+  addCommand<CompileCommand>(app, "compile", "Compile a model to a .tnn artifact", outcome);
+  addCommand<BenchCommand>(app, "bench", "Time repeated runs of a model", outcome);
+  addCommand<CheckCommand>(app, "check", "Run ONNX test-case folders", outcome);
+
+  try {
+    app.parse(argc, argv);
+    // CLI11's own check for this would hide the name of a misspelled subcommand.
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError::Subcommand(1);
+  } catch (const CLI::Success &request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError &error) {
+    printError(fmt::format("{} (see --help)", error.what()));
+    return kWrongUsage;
+  }
+
+  if (outcome && (std::fflush(stdout) != 0 || std::ferror(stdout)))
+    outcome = hal::fail("cannot write to standard output");
+  if (!outcome)
+    printError(outcome.error().message);
+  return outcome ? kSuccess : kFailure;
+}
+
+} // namespace
+} // namespace tenon::cli
+
+int main(int argc, char **argv) {
+  // A closed pipe or a limit on file sizes then fails a write, which is reported like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return tenon::cli::parseAndExecute(argc, argv);
+  } catch (const std::bad_alloc &) {
+    tenon::cli::printError("out of memory");
+  } catch (const std::exception &error) {
+    tenon::cli::printError(error.what());
+  }
+  return tenon::cli::kFailure;
+}

@@ -1,0 +1,109 @@
+#include "tools/tenon/OnnxTensor.h"
+
+#include "tools/tenon/Shapes.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+#include <span>
+
+namespace tenon::cli {
+namespace {
+
+using onnx::TensorProto;
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr size_t kLargestMessage = std::numeric_limits<int>::max();
+
+struct DataType {
+  int code;
+  TenonElementType element;
+};
+
+constexpr auto kDataTypes = std::to_array<DataType>({
+    {TensorProto::BOOL, TENON_TYPE_BOOL},
+    {TensorProto::INT8, TENON_TYPE_I8},
+    {TensorProto::INT16, TENON_TYPE_I16},
+    {TensorProto::INT32, TENON_TYPE_I32},
+    {TensorProto::INT64, TENON_TYPE_I64},
+    {TensorProto::UINT8, TENON_TYPE_U8},
+    {TensorProto::UINT16, TENON_TYPE_U16},
+    {TensorProto::UINT32, TENON_TYPE_U32},
+    {TensorProto::UINT64, TENON_TYPE_U64},
+    {TensorProto::FLOAT16, TENON_TYPE_F16},
+    {TensorProto::BFLOAT16, TENON_TYPE_BF16},
+    {TensorProto::FLOAT, TENON_TYPE_F32},
+    {TensorProto::DOUBLE, TENON_TYPE_F64},
+});
+
+/// Keeps the low `size` bytes of each value: ONNX stores narrow types in wider fields.
+template <typename Values>
+std::vector<std::byte> pack(const Values &values, size_t size) {
+  std::vector<std::byte> data;
+  data.reserve(values.size() * size);
+  for (const auto &value : values) {
+    std::span bytes = std::as_bytes(std::span(&value, 1)).first(size);
+    data.insert(data.end(), bytes.begin(), bytes.end());
+  }
+  return data;
+}
+
+std::vector<std::byte> dataOf(const TensorProto &proto, TenonElementType element) {
+  if (proto.has_raw_data()) {
+    std::span bytes = std::as_bytes(std::span(proto.raw_data()));
+    return {bytes.begin(), bytes.end()};
+  }
+  size_t size = hal::elementSize(element);
+  switch (element) {
+  case TENON_TYPE_F32:
+    return pack(proto.float_data(), size);
+  case TENON_TYPE_F64:
+    return pack(proto.double_data(), size);
+  case TENON_TYPE_I64:
+    return pack(proto.int64_data(), size);
+  case TENON_TYPE_U32:
+  case TENON_TYPE_U64:
+    return pack(proto.uint64_data(), size);
+  default:
+    return pack(proto.int32_data(), size);
+  }
+}
+
+} // namespace
+
+hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes) {
+  TensorProto proto;
+  if (bytes.size() > kLargestMessage || !proto.ParseFromArray(bytes.data(), bytes.size()) ||
+      proto.data_type() == TensorProto::UNDEFINED)
+    return hal::fail("it is not an ONNX tensor, or it is truncated");
+  if (proto.data_location() == TensorProto::EXTERNAL)
+    return hal::fail("its data is in another file, which only a model's weights may be");
+
+  const auto *known = std::ranges::find(kDataTypes, proto.data_type(), &DataType::code);
+  if (known == kDataTypes.end())
+    return hal::fail("its ONNX data type {} is not supported",
+                     TensorProto::DataType_IsValid(proto.data_type())
+                         ? TensorProto::DataType_Name(proto.data_type())
+                         : std::to_string(proto.data_type()));
+
+  TENON_TRY_ASSIGN(hal::TensorType type,
+                   checkedType(known->element, {proto.dims().begin(), proto.dims().end()}));
+  return checkedTensor(type, dataOf(proto, type.element));
+}
+
+hal::Result<std::string> encodeOnnxTensor(const hal::Tensor &tensor, const std::string &name) {
+  TensorProto proto;
+  proto.set_name(name);
+  proto.set_data_type(std::ranges::find(kDataTypes, tensor.type.element, &DataType::element)->code);
+  proto.mutable_dims()->Assign(tensor.type.shape.begin(), tensor.type.shape.end());
+  proto.set_raw_data(tensor.data.data(), tensor.data.size());
+  if (proto.ByteSizeLong() > kLargestMessage)
+    return hal::fail("a .pb file cannot exceed 2 GiB; use --output-format npy");
+  return proto.SerializeAsString();
+}
+
+} // namespace tenon::cli

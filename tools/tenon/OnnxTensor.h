@@ -1,0 +1,17 @@
+// ONNX's TensorProto, as stored in .pb files.
+#pragma once
+
+#include "hal/Result.h"
+#include "hal/Tensor.h"
+
+#include <string>
+#include <string_view>
+
+namespace tenon::cli {
+
+/// Takes raw data and the typed fields alike.
+hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes);
+
+hal::Result<std::string> encodeOnnxTensor(const hal::Tensor &tensor, const std::string &name);
+
+} // namespace tenon::cli

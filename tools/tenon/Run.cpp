@@ -1,0 +1,81 @@
+// tenon run: runs a model once.
+
+#include "hal/Files.h"
+#include "tools/tenon/Console.h"
+#include "tools/tenon/Elements.h"
+#include "tools/tenon/Report.h"
+#include "tools/tenon/Stopwatch.h"
+#include "tools/tenon/TensorFiles.h"
+
+#include <algorithm>
+
+namespace tenon::cli {
+namespace {
+
+struct Outcome {
+  std::vector<hal::Tensor> outputs;
+  std::vector<hal::DeviceCounters> counters;
+  double milliseconds = 0;
+};
+
+hal::Result<Outcome> runOnce(ReadyModel &model) {
+  Progress progress("Running");
+  Outcome outcome;
+  Stopwatch stopwatch;
+  TENON_TRY_ASSIGN(outcome.counters, model.executor.runWithCounters(model.inputs, outcome.outputs));
+  outcome.milliseconds = stopwatch.milliseconds();
+  return outcome;
+}
+
+hal::Result<> writeOutputs(const RunCommand &command, const hal::Program &program,
+                           const std::vector<hal::Tensor> &outputs) {
+  std::error_code error;
+  std::filesystem::create_directories(command.outputDirectory, error);
+  if (error)
+    return hal::fail("cannot create the folder '{}': {}", command.outputDirectory.string(),
+                     error.message());
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    std::string file = fmt::format("output_{}.{}", index, command.outputFormat);
+    TENON_TRY(
+        writeTensor(command.outputDirectory / file, outputs[index], program.outputs[index].name));
+  }
+  return {};
+}
+
+std::string previewValues(const hal::Tensor &tensor) {
+  constexpr int64_t kShown = 6;
+  int64_t count = tensor.type.elementCount();
+  std::string text;
+  for (int64_t index = 0; index < std::min(count, kShown); ++index)
+    text += " " + formatElement(tensor, index);
+  return count > kShown ? text + " ..." : text;
+}
+
+void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
+  printCompilation(compiled);
+  printField("time", fmt::format("{:.3f} ms", outcome.milliseconds));
+  printCycles(compiled.program, outcome.counters);
+  for (size_t index = 0; index < outcome.outputs.size(); ++index) {
+    const hal::Tensor &output = outcome.outputs[index];
+    printField("output", fmt::format("{}: {}{}", compiled.program.outputs[index].name,
+                                     output.type.str(), previewValues(output)));
+  }
+}
+
+} // namespace
+
+hal::Result<> execute(const RunCommand &command) {
+  TENON_TRY_ASSIGN(ReadyModel model, prepareToRun(command.run));
+  TENON_TRY_ASSIGN(Outcome outcome, runOnce(model));
+  if (!command.outputDirectory.empty())
+    TENON_TRY(writeOutputs(command, model.compiled.program, outcome.outputs));
+  if (!command.statsFile.empty()) {
+    Json statistics = makeStatistics(model.compiled, outcome.counters);
+    statistics["run_ms"] = outcome.milliseconds;
+    TENON_TRY(hal::writeFileAtomically(command.statsFile, formatJson(statistics)));
+  }
+  printSummary(model.compiled, outcome);
+  return {};
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,150 @@
+#include "tools/tenon/Session.h"
+
+#include "hal/Artifact.h"
+#include "hal/Files.h"
+#include "tools/tenon/Console.h"
+#include "tools/tenon/Inputs.h"
+#include "tools/tenon/Stopwatch.h"
+
+#include <algorithm>
+
+namespace tenon::cli {
+namespace {
+
+constexpr std::string_view kAutomaticTarget = "auto";
+
+bool containsTarget(const std::vector<hal::Target> &targets, const std::string &name) {
+  return std::ranges::find(targets, name, &hal::Target::name) != targets.end();
+}
+
+hal::Result<std::vector<hal::InputBinding>> makeBindings(const DeclaredTensors &declared,
+                                                         std::span<const hal::Tensor> inputs) {
+  std::vector<hal::InputBinding> bindings;
+  for (size_t index = 0; index < declared.size(); ++index) {
+    const hal::DeclaredTensor &input = declared[index];
+    const hal::Tensor *value = inputs.empty() ? nullptr : &inputs[index];
+    std::optional<hal::Shape> shape = value ? value->type.shape : staticShape(input);
+    if (!shape)
+      return hal::fail("input '{0}' is {1}; give its sizes with --shape {0}=SHAPE", input.name,
+                       describeType(input));
+    bindings.push_back({input.name, *shape, value});
+  }
+  return bindings;
+}
+
+hal::Result<hal::Compilation> runCompiler(const hal::CompileRequest &request) {
+  Progress progress("Compiling");
+  TENON_TRY_ASSIGN(const hal::Compiler *compiler, hal::loadCompiler());
+  return compiler->compile(request);
+}
+
+} // namespace
+
+hal::Result<hal::Registry> loadPlugins(const hal::Registry::Paths &libraries) {
+  TENON_TRY_ASSIGN(hal::Registry registry, hal::Registry::discover(libraries));
+  std::ranges::for_each(registry.problems(), printWarning);
+  return registry;
+}
+
+Session::Session(CompileOptions options, hal::Registry registry)
+    : options_(std::move(options)), registry_(std::move(registry)) {}
+
+hal::Result<Session> Session::create(const CompileOptions &options) {
+  if (options.targets.size() > 1)
+    return hal::fail("--target is repeated, but a compiled model has only one variant; to spread a "
+                     "model over several targets, separate their names with commas");
+  if (options.fusion == "stitch")
+    return hal::fail("--fusion stitch is not supported; use none, loop or all");
+
+  TENON_TRY_ASSIGN(hal::Registry registry, loadPlugins(options.plugins));
+  Session session(options, std::move(registry));
+  if (!options.targets.empty() && options.targets.front() != kAutomaticTarget) {
+    TENON_TRY_ASSIGN(session.namedTargets_, session.registry_.resolveList(options.targets.front()));
+  }
+  return session;
+}
+
+hal::Result<Model> Session::open(const std::filesystem::path &file) const {
+  Model model{file};
+  if (file.extension() == ".tnn") {
+    TENON_TRY_ASSIGN(model.artifact, hal::loadArtifact(file));
+    if (hal::Result<> fit = checkOptionsFit(*model.artifact); !fit)
+      return hal::fail("'{}' is compiled already, {}", file.string(), fit.error().message);
+    model.signature = signatureOf(*model.artifact);
+  } else {
+    TENON_TRY_ASSIGN(const hal::Compiler *compiler, hal::loadCompiler());
+    TENON_TRY_ASSIGN(model.signature, compiler->inspect(file));
+  }
+  TENON_TRY(applyShapeOptions(model.signature.inputs, options_.shapes));
+  return model;
+}
+
+/// An option that an artifact cannot honour is an error, since ignoring it would mislead.
+hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
+  if (options_.fusion || !options_.dumpDirectory.empty())
+    return hal::fail("so {} cannot apply", options_.fusion ? "--fusion" : "--dump-ir");
+  bool fellBack = !artifact.fallbacks.empty();
+  if (options_.noFallback && fellBack)
+    return hal::fail("with a fallback for {}, which --no-fallback forbids",
+                     artifact.fallbacks.front().op);
+  for (const hal::Program::Device &device : artifact.devices) {
+    bool isFallback = fellBack && device.machine.kind == TENON_DEVICE_HOST;
+    if (!namedTargets_.empty() && !isFallback && !containsTarget(namedTargets_, targetName(device)))
+      return hal::fail("for {} and not for {}", targetName(device), options_.targets.front());
+  }
+  return {};
+}
+
+hal::Result<hal::CompileRequest> Session::makeRequest() const {
+  hal::CompileRequest request;
+  request.targets = namedTargets_;
+  if (request.targets.empty()) {
+    TENON_TRY_ASSIGN(request.targets, registry_.resolveList(kAutomaticTarget));
+  }
+  std::optional<hal::Target> host = registry_.fallback();
+  if (host && !options_.noFallback && !containsTarget(request.targets, host->name()))
+    request.fallback = host;
+  if (options_.fusion == "none")
+    request.fusion = hal::FusionLevel::None;
+  request.cacheDirectory = hal::cacheDirectory();
+  request.dumpDirectory = options_.dumpDirectory;
+  return request;
+}
+
+hal::Result<CompiledModel> Session::compile(const Model &model,
+                                            std::span<const hal::Tensor> inputs) const {
+  if (model.artifact)
+    return CompiledModel{*model.artifact};
+
+  TENON_TRY_ASSIGN(hal::CompileRequest request, makeRequest());
+  request.model = model.file;
+  TENON_TRY_ASSIGN(request.inputs, makeBindings(model.signature.inputs, inputs));
+  Stopwatch stopwatch;
+  TENON_TRY_ASSIGN(hal::Compilation compilation, runCompiler(request));
+  std::ranges::for_each(compilation.warnings, printWarning);
+  return CompiledModel{std::move(compilation.program), compilation.cachedExecutables,
+                       stopwatch.seconds()};
+}
+
+hal::Result<hal::Executor> Session::load(const hal::Program &program, uint32_t threads) const {
+  return hal::Executor::create(program, registry_, {.threads = threads});
+}
+
+hal::Result<ReadyModel> prepareToRun(const RunOptions &options) {
+  TENON_TRY_ASSIGN(Session session, Session::create(options.compile));
+  TENON_TRY_ASSIGN(Model model, session.open(options.model));
+  const DeclaredTensors &declared = model.signature.inputs;
+  TENON_TRY_ASSIGN(std::vector<Argument> arguments, readArguments(declared, options.inputs));
+  TENON_TRY_ASSIGN(std::vector<hal::Tensor> inputs,
+                   bindInputs(declared, std::move(arguments), options.randomInputs));
+  TENON_TRY_ASSIGN(CompiledModel compiled, session.compile(model, inputs));
+  TENON_TRY_ASSIGN(hal::Executor executor, session.load(compiled.program, options.threads));
+  return ReadyModel{std::move(compiled), std::move(inputs), std::move(executor)};
+}
+
+std::string targetName(const hal::Program::Device &device) {
+  const std::string &variant = device.machine.variant;
+  return variant.empty() ? device.plugin : fmt::format("{}:{}", device.plugin, variant);
+}
+
+} // namespace tenon::cli
