@@ -1,0 +1,23 @@
+#pragma once
+
+#include <tenon/sdk/HostDevice.h>
+#include <tenon/sim/Simulator.h>
+
+namespace tenon::npu {
+
+/// Runs kernels in the simulator, with host memory as its DRAM.
+class Device : public sdk::HostDevice {
+public:
+  Device(const sdk::Machine &machine, const sdk::DeviceOptions &options);
+
+  static std::string probe(const sdk::Machine &machine);
+
+  std::unique_ptr<sdk::HostKernel> loadKernel(const std::byte *binary, size_t size) override;
+  sdk::Counters counters() const override;
+
+private:
+  sim::Chip chip_;
+  sim::Counters totals_;
+};
+
+} // namespace tenon::npu
