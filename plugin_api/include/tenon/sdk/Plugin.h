@@ -1,0 +1,85 @@
+// Puts a plugin's tables together and exports them:
+//
+//   TENON_PLUGIN("acme", "1.0", tenon::sdk::descriptionTable<listMachines>(),
+//                tenon::sdk::compilerTable<AcmeCompiler>(), tenon::sdk::driverTable<AcmeDevice>())
+//
+// The compiler table or the driver table may be nullptr.
+#pragma once
+
+#include <tenon/abi/plugin.h>
+#include <tenon/sdk/Error.h>
+#include <tenon/sdk/Machine.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace tenon::sdk {
+
+/// Returns the targets that the plugin offers here, its default first. Thread-safe.
+using EnumerateFunction = std::vector<Machine> (*)();
+/// Returns the target for a variant that is not enumerated, or throws. Thread-safe.
+using DescribeFunction = Machine (*)(const std::string &variant);
+
+namespace detail {
+
+inline void visit(const TenonMachineVisitor *visitor, Machine machine) {
+  visitor->visit(visitor->context, MachineView(std::move(machine)).get());
+}
+
+template <EnumerateFunction Enumerate>
+TenonStatus enumerate(const TenonMachineVisitor *visitor, const TenonSink *error) {
+  return guard(error, [&] {
+    for (Machine &machine : Enumerate())
+      visit(visitor, std::move(machine));
+  });
+}
+
+template <DescribeFunction Describe>
+TenonStatus describe(const char *variant, const TenonMachineVisitor *visitor,
+                     const TenonSink *error) {
+  return guard(error, [&] { visit(visitor, Describe(variant)); });
+}
+
+inline TenonPlugin makePlugin(const char *name, const char *version,
+                              const TenonDescriptionTable *description,
+                              const TenonCompilerTable *compiler, const TenonDriverTable *driver) {
+  auto plugin = makeStruct<TenonPlugin>();
+  plugin.abi_major = TENON_ABI_MAJOR;
+  plugin.abi_minor = TENON_ABI_MINOR;
+  plugin.name = name;
+  plugin.version = version;
+  plugin.description = description;
+  plugin.compiler = compiler;
+  plugin.driver = driver;
+  return plugin;
+}
+
+} // namespace detail
+
+template <EnumerateFunction Enumerate>
+const TenonDescriptionTable *descriptionTable() {
+  static const TenonDescriptionTable table{sizeof(table), detail::enumerate<Enumerate>, nullptr};
+  return &table;
+}
+
+template <EnumerateFunction Enumerate, DescribeFunction Describe>
+const TenonDescriptionTable *descriptionTable() {
+  static const TenonDescriptionTable table{sizeof(table), detail::enumerate<Enumerate>,
+                                           detail::describe<Describe>};
+  return &table;
+}
+
+} // namespace tenon::sdk
+
+/// TENON_PLUGIN(name, version, description, compiler, driver), once in a library, at global scope.
+#define TENON_PLUGIN(...)                                                                          \
+  extern "C" __attribute__((visibility("default"))) const TenonPlugin *tenon_plugin_entry(         \
+      const TenonSink *error) {                                                                    \
+    const TenonPlugin *result = nullptr;                                                           \
+    ::tenon::sdk::guard(error, [&] {                                                               \
+      static const TenonPlugin plugin = ::tenon::sdk::detail::makePlugin(__VA_ARGS__);             \
+      result = &plugin;                                                                            \
+    });                                                                                            \
+    return result;                                                                                 \
+  }
