@@ -1,6 +1,7 @@
 // A compiled model: what the compiler produces, an artifact stores and the executor replays.
 #pragma once
 
+#include "hal/Result.h"
 #include "hal/Tensor.h"
 
 #include <tenon/sdk/Machine.h>
@@ -92,5 +93,9 @@ struct Program {
   /// Keeps the bytes of `executables` and `constants` alive.
   std::shared_ptr<const void> storage;
 };
+
+/// Checks that every index and range is in bounds, that a launch stays on one device and writes no
+/// constant, and that inputs and outputs have the sizes of their types.
+Result<> verify(const Program &program);
 
 } // namespace tenon::hal

@@ -25,6 +25,14 @@ tl::unexpected<Error> fail(fmt::format_string<Args...> format, Args &&...args) {
   return tl::unexpected(Error{fmt::format(format, std::forward<Args>(args)...)});
 }
 
+/// Puts "CONTEXT: " before an error's message. It formats nothing on success.
+template <typename T, typename... Args>
+Result<T> withContext(Result<T> result, fmt::format_string<Args...> format, Args &&...args) {
+  if (!result)
+    result.error().message.insert(0, fmt::format(format, std::forward<Args>(args)...) + ": ");
+  return result;
+}
+
 } // namespace tenon::hal
 
 #define TENON_JOIN_TOKENS(a, b) a##b

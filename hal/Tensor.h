@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,11 +14,14 @@ namespace tenon::hal {
 
 using Shape = std::vector<int64_t>;
 
-/// The bytes of one element.
+/// The bytes of one element; 0 for a value that names no type.
 size_t elementSize(TenonElementType element);
 
 /// The name that users know: "float32", "int64", "bool".
 std::string_view elementName(TenonElementType element);
+
+/// The inverse of elementName.
+std::optional<TenonElementType> parseElementName(std::string_view name);
 
 /// "1x3x224x224", or "scalar".
 std::string formatShape(const Shape &shape);
@@ -26,6 +30,9 @@ struct TensorType {
   TenonElementType element = TENON_TYPE_UNKNOWN;
   Shape shape;
 
+  /// Whether the element type is known, no size is negative, and the bytes can be counted.
+  bool isValid() const;
+  /// These two need a valid type.
   int64_t elementCount() const;
   size_t byteSize() const;
   /// "float32[1x3x224x224]".

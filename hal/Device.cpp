@@ -1,0 +1,192 @@
+#include "hal/Device.h"
+
+#include "hal/Boundary.h"
+
+#include <algorithm>
+
+namespace tenon::hal {
+
+struct OpenDevice {
+  Target target;
+  const TenonDriverTable &driver;
+  std::unique_ptr<TenonDevice, void (*)(TenonDevice *)> handle;
+
+  const sdk::Memory &memory() const { return target.machine.memories.front(); }
+
+  template <typename Entry, typename... Args>
+  Result<> call(Entry TenonDriverTable::*entry, Args... args) const {
+    return callPlugin(driver.*entry, handle.get(), args...);
+  }
+};
+
+template <typename Raw>
+void Handle<Raw>::Deleter::operator()(Raw *raw) const {
+  release(device->handle.get(), raw);
+}
+
+template class Handle<TenonBuffer>;
+template class Handle<TenonExecutable>;
+template class Handle<TenonCommandList>;
+template class Handle<TenonSemaphore>;
+
+namespace {
+
+constexpr uint32_t kMainMemory = 0;
+
+tl::unexpected<Error> unsupported(std::string message) {
+  return tl::unexpected(Error{std::move(message), TENON_ERROR_UNSUPPORTED});
+}
+
+bool needsSynchronization(const sdk::Memory &memory) {
+  return memory.hasFlags(TENON_MEMORY_HOST_VISIBLE) && !memory.hasFlags(TENON_MEMORY_HOST_COHERENT);
+}
+
+/// Calls an entry whose last argument but the error receives a new handle.
+template <typename Object, typename Raw, typename Entry, typename... Args>
+Result<Object> create(const std::shared_ptr<const OpenDevice> &device,
+                      void (*release)(TenonDevice *, Raw *), Entry entry, Args... args) {
+  Raw *raw = nullptr;
+  TENON_TRY(device->call(entry, args..., &raw));
+  return Object(device, raw, release);
+}
+
+} // namespace
+
+Result<std::byte *> Buffer::map() const {
+  if (!device().memory().hasFlags(TENON_MEMORY_HOST_VISIBLE))
+    return unsupported("the buffer is not visible to the host");
+  void *host = nullptr;
+  TENON_TRY(device().call(&TenonDriverTable::map_buffer, get(), &host));
+  return static_cast<std::byte *>(host);
+}
+
+Result<> Buffer::flush(uint64_t offset, uint64_t size) const {
+  if (!needsSynchronization(device().memory()))
+    return {};
+  return device().call(&TenonDriverTable::flush_range, range(offset, size));
+}
+
+Result<> Buffer::invalidate(uint64_t offset, uint64_t size) const {
+  if (!needsSynchronization(device().memory()))
+    return {};
+  return device().call(&TenonDriverTable::invalidate_range, range(offset, size));
+}
+
+Result<> Semaphore::signal(uint64_t value) const {
+  return device().call(&TenonDriverTable::signal_semaphore, at(value));
+}
+
+Result<> Semaphore::wait(uint64_t value, Deadline deadline) const {
+  uint64_t deadlineNs = TENON_WAIT_FOREVER;
+  if (deadline)
+    deadlineNs =
+        std::max<int64_t>(std::chrono::nanoseconds(deadline->time_since_epoch()).count(), 0);
+  return device().call(&TenonDriverTable::wait_semaphore, at(value), deadlineNs);
+}
+
+Command Command::launch(const Executable &executable, std::vector<TenonBufferRange> inputs,
+                        const std::vector<TenonBufferRange> &outputs) {
+  Command command{.executable = executable.get(), .inputCount = inputs.size()};
+  command.ranges = std::move(inputs);
+  command.ranges.insert(command.ranges.end(), outputs.begin(), outputs.end());
+  return command;
+}
+
+Command Command::copy(TenonBufferRange from, TenonBufferRange to) {
+  return {TENON_COMMAND_COPY, {from, to}};
+}
+
+Command Command::upload(const std::byte *from, TenonBufferRange to) {
+  return {TENON_COMMAND_UPLOAD, {to}, const_cast<std::byte *>(from)};
+}
+
+Command Command::download(TenonBufferRange from, std::byte *to) {
+  return {TENON_COMMAND_DOWNLOAD, {from}, to};
+}
+
+Result<Device> Device::open(Target target, uint32_t threads) {
+  TENON_TRY(target.probe());
+  const TenonDriverTable &driver = *target.plugin->driverTable();
+  const sdk::MachineView machine(target.machine);
+  auto options = sdk::makeStruct<TenonDeviceOptions>();
+  options.threads = threads;
+  TenonDevice *handle = nullptr;
+  TENON_TRY(callPlugin(driver.open_device, machine.get(), &options, &handle));
+  return Device(std::make_shared<const OpenDevice>(
+      OpenDevice{std::move(target), driver, {handle, driver.close_device}}));
+}
+
+const Target &Device::target() const {
+  return open_->target;
+}
+
+const sdk::Memory &Device::memory() const {
+  return open_->memory();
+}
+
+Result<Buffer> Device::allocate(uint64_t size) const {
+  // Most vendors' APIs have no empty buffers.
+  return create<Buffer>(open_, open_->driver.release_buffer, &TenonDriverTable::allocate_buffer,
+                        kMainMemory, std::max<uint64_t>(size, 1));
+}
+
+bool Device::canImport(const std::byte *host) const {
+  return memory().hasFlags(TENON_MEMORY_IMPORT) &&
+         reinterpret_cast<uintptr_t>(host) % memory().alignment == 0;
+}
+
+Result<Buffer> Device::import(std::span<const std::byte> host) const {
+  if (!canImport(host.data()))
+    return unsupported("the device cannot import host memory at this address");
+  return create<Buffer>(open_, open_->driver.release_buffer, &TenonDriverTable::import_buffer,
+                        kMainMemory, const_cast<std::byte *>(host.data()), host.size());
+}
+
+Result<Executable> Device::load(std::span<const std::byte> binary) const {
+  return create<Executable>(open_, open_->driver.release_executable,
+                            &TenonDriverTable::load_executable, binary.data(), binary.size());
+}
+
+Result<CommandList> Device::record(std::span<const Command> commands) const {
+  std::vector<TenonCommand> raw;
+  for (const Command &command : commands)
+    raw.push_back({.struct_size = sizeof(TenonCommand),
+                   .kind = command.kind,
+                   .executable = command.executable,
+                   .ranges = command.ranges.data(),
+                   .range_count = command.ranges.size(),
+                   .input_count = command.inputCount,
+                   .host = command.host});
+  return create<CommandList>(open_, open_->driver.release_commands,
+                             &TenonDriverTable::record_commands, raw.data(), raw.size());
+}
+
+Result<Semaphore> Device::createSemaphore() const {
+  return create<Semaphore>(open_, open_->driver.release_semaphore,
+                           &TenonDriverTable::create_semaphore);
+}
+
+Result<> Device::submit(const CommandList &commands, const Submission &submission) const {
+  const TenonSubmission raw{.struct_size = sizeof(TenonSubmission),
+                            .flags = submission.mayBlock ? TENON_SUBMIT_MAY_BLOCK : 0U,
+                            .commands = commands.get(),
+                            .waits = submission.waits.data(),
+                            .wait_count = submission.waits.size(),
+                            .signals = submission.signals.data(),
+                            .signal_count = submission.signals.size()};
+  return open_->call(&TenonDriverTable::submit, &raw);
+}
+
+Result<std::map<std::string, uint64_t>> Device::readCounters() const {
+  using Counters = std::map<std::string, uint64_t>;
+  const auto visit = [](void *context, const char *name, uint64_t value) noexcept {
+    (*static_cast<Counters *>(context))[sdk::readString(name)] = value;
+  };
+  Counters counters;
+  const TenonCounterVisitor visitor{&counters, visit};
+  if (open_->driver.read_counters)
+    TENON_TRY(open_->call(&TenonDriverTable::read_counters, &visitor));
+  return counters;
+}
+
+} // namespace tenon::hal

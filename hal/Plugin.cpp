@@ -1,0 +1,187 @@
+#include "hal/Plugin.h"
+
+#include "hal/Boundary.h"
+#include "hal/Description.h"
+#include "hal/Library.h"
+#include "hal/Tensor.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace tenon::hal {
+namespace {
+
+bool isValidName(std::string_view name) {
+  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyz0123456789_";
+  return !name.empty() && name.find_first_not_of(kAllowed) == std::string_view::npos;
+}
+
+struct Entry {
+  template <typename Function>
+  Entry(std::string_view entryName, Function *function)
+      : name(entryName), isPresent(function != nullptr) {}
+
+  std::string_view name;
+  bool isPresent;
+};
+
+Result<> requireEntries(std::string_view table, std::initializer_list<Entry> entries) {
+  for (const Entry &entry : entries)
+    if (!entry.isPresent)
+      return fail("its {} table lacks '{}'", table, entry.name);
+  return {};
+}
+
+Result<> checkRequiredEntries(const TenonDriverTable &driver) {
+  return requireEntries("driver", {{"probe", driver.probe},
+                                   {"open_device", driver.open_device},
+                                   {"close_device", driver.close_device},
+                                   {"allocate_buffer", driver.allocate_buffer},
+                                   {"release_buffer", driver.release_buffer},
+                                   {"load_executable", driver.load_executable},
+                                   {"release_executable", driver.release_executable},
+                                   {"record_commands", driver.record_commands},
+                                   {"release_commands", driver.release_commands},
+                                   {"submit", driver.submit},
+                                   {"create_semaphore", driver.create_semaphore},
+                                   {"release_semaphore", driver.release_semaphore},
+                                   {"signal_semaphore", driver.signal_semaphore},
+                                   {"wait_semaphore", driver.wait_semaphore}});
+}
+
+Result<> checkMemoryEntries(const TenonDriverTable &driver, const sdk::Memory &memory) {
+  if (memory.hasFlags(TENON_MEMORY_IMPORT))
+    TENON_TRY(requireEntries("driver", {{"import_buffer", driver.import_buffer}}));
+  if (!memory.hasFlags(TENON_MEMORY_HOST_VISIBLE))
+    return {};
+  TENON_TRY(requireEntries("driver", {{"map_buffer", driver.map_buffer}}));
+  if (memory.hasFlags(TENON_MEMORY_HOST_COHERENT))
+    return {};
+  return requireEntries("driver", {{"flush_range", driver.flush_range},
+                                   {"invalidate_range", driver.invalidate_range}});
+}
+
+/// A plugin of a later minor version may offer element types and flags that this host never uses.
+void dropUnknownOffers(sdk::Machine &machine) {
+  constexpr uint32_t kKnownFlags =
+      TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT | TENON_MEMORY_IMPORT;
+  const auto isLater = [](TenonElementType type) {
+    return type != TENON_TYPE_UNKNOWN && elementSize(type) == 0;
+  };
+  std::erase_if(machine.types, isLater);
+  for (sdk::Engine &engine : machine.engines)
+    std::erase_if(engine.intrinsics, [&](const sdk::Intrinsic &intrinsic) {
+      return isLater(intrinsic.operandType) || isLater(intrinsic.accumulatorType);
+    });
+  for (sdk::Memory &memory : machine.memories)
+    memory.flags &= kKnownFlags;
+}
+
+/// Calls `enumerate` or `describe`, and verifies the machines that it visits.
+template <typename Function, typename... Args>
+Result<std::vector<sdk::Machine>> collectMachines(Function *function, Args... args) {
+  using Visited = std::vector<Result<sdk::Machine>>;
+  const auto visit = [](void *context, const TenonMachine *raw) noexcept {
+    static_cast<Visited *>(context)->push_back(catchErrors([&] { return sdk::readMachine(raw); }));
+  };
+  Visited visited;
+  const TenonMachineVisitor visitor{&visited, visit};
+  TENON_TRY(callPlugin(function, args..., &visitor));
+
+  std::vector<sdk::Machine> machines;
+  for (Result<sdk::Machine> &outcome : visited) {
+    TENON_TRY_ASSIGN(sdk::Machine machine, withContext(std::move(outcome), "unreadable machine"));
+    dropUnknownOffers(machine);
+    TENON_TRY(withContext(verify(machine), "invalid machine{}",
+                          machine.variant.empty() ? "" : " '" + machine.variant + "'"));
+    machines.push_back(std::move(machine));
+  }
+  return machines;
+}
+
+Result<const TenonPlugin *> start(const std::filesystem::path &library) {
+  TENON_TRY_ASSIGN(void *entry, loadEntryPoint(library, TENON_PLUGIN_ENTRY_NAME));
+  sdk::StringSink error;
+  if (const TenonPlugin *tables = reinterpret_cast<TenonPluginEntry>(entry)(error.get()))
+    return tables;
+  return fail("it did not start: {}", error.text().empty() ? "it gave no reason" : error.text());
+}
+
+} // namespace
+
+Result<std::shared_ptr<const Plugin>> Plugin::load(const std::filesystem::path &library) {
+  auto plugin = std::make_shared<Plugin>();
+  const auto read = [&]() -> Result<> {
+    std::error_code error;
+    plugin->path_ = std::filesystem::absolute(library, error);
+    if (error)
+      return fail("{}", error.message());
+    TENON_TRY_ASSIGN(const TenonPlugin *tables, start(plugin->path_));
+    TENON_TRY(plugin->readTables(tables));
+    return plugin->enumerateMachines();
+  };
+  TENON_TRY(withContext(read(), "cannot load '{}' as a plugin", library.string()));
+  return plugin;
+}
+
+Result<> Plugin::readTables(const TenonPlugin *source) {
+  if (source->struct_size < offsetof(TenonPlugin, compiler))
+    return fail("its plugin table has {} bytes, and needs at least {}", source->struct_size,
+                offsetof(TenonPlugin, compiler));
+  const TenonPlugin tables = sdk::readStruct(source);
+  if (tables.abi_major != TENON_ABI_MAJOR)
+    return fail("it was built for version {} of the plugin ABI, and this host has version {}",
+                tables.abi_major, TENON_ABI_MAJOR);
+  TENON_TRY(catchErrors([&] { sdk::checkExtensions(tables.extensions); }));
+
+  name_ = sdk::readString(tables.name);
+  if (!isValidName(name_))
+    return fail("its name '{}' is not lower-case letters, digits and underscores", name_);
+  if (name_ == "auto")
+    return fail("its name 'auto' is reserved");
+  version_ = sdk::readString(tables.version);
+  if (version_.empty())
+    return fail("it has no version");
+
+  if (!tables.description)
+    return fail("it has no description table");
+  description_ = sdk::readStruct(tables.description);
+  TENON_TRY(requireEntries("description", {{"enumerate", description_.enumerate}}));
+
+  compiler_ = tables.compiler;
+  hasDriver_ = tables.driver != nullptr;
+  if (!hasDriver_)
+    return {};
+  driver_ = sdk::readStruct(tables.driver);
+  return checkRequiredEntries(driver_);
+}
+
+Result<> Plugin::enumerateMachines() {
+  TENON_TRY_ASSIGN(machines_, collectMachines(description_.enumerate));
+  for (const sdk::Machine &machine : machines_) {
+    if (std::ranges::count(machines_, machine.variant, &sdk::Machine::variant) > 1)
+      return fail("it lists the variant '{}' twice", machine.variant);
+    if (hasDriver_)
+      TENON_TRY(checkDriverFor(machine));
+  }
+  return {};
+}
+
+Result<> Plugin::checkDriverFor(const sdk::Machine &machine) const {
+  if (!hasDriver_)
+    return tl::unexpected(Error{"its plugin has no driver", TENON_ERROR_UNAVAILABLE});
+  for (const sdk::Memory &memory : machine.memories)
+    TENON_TRY(withContext(checkMemoryEntries(driver_, memory), "memory '{}'", memory.name));
+  return {};
+}
+
+Result<sdk::Machine> Plugin::describe(const std::string &variant) const {
+  if (!describesVariants())
+    return fail("its plugin describes no other variants");
+  TENON_TRY_ASSIGN(auto machines, collectMachines(description_.describe, variant.c_str()));
+  if (machines.size() != 1)
+    return fail("its plugin described {} machines instead of one", machines.size());
+  return std::move(machines.front());
+}
+
+} // namespace tenon::hal

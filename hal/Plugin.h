@@ -1,0 +1,57 @@
+// A plugin's library, loaded and validated.
+#pragma once
+
+#include "hal/Result.h"
+
+#include <tenon/abi/plugin.h>
+#include <tenon/sdk/Machine.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tenon::hal {
+
+/// Immutable and thread-safe. The library's code stays mapped until the process ends.
+class Plugin {
+public:
+  /// Opens the library with its symbols kept local, and checks its tables and its machines. An
+  /// error names the library and the fault.
+  static Result<std::shared_ptr<const Plugin>> load(const std::filesystem::path &library);
+
+  const std::string &name() const { return name_; }
+  const std::string &version() const { return version_; }
+  /// Absolute.
+  const std::filesystem::path &path() const { return path_; }
+
+  /// The targets that it offers here, its default first.
+  const std::vector<sdk::Machine> &machines() const { return machines_; }
+  /// Whether `describe` can succeed.
+  bool describesVariants() const { return description_.describe != nullptr; }
+  /// Asks for a variant that is none of `machines`.
+  Result<sdk::Machine> describe(const std::string &variant) const;
+
+  /// Null if it has none. The runtime does not look inside, so the compiler must validate it.
+  const TenonCompilerTable *compilerTable() const { return compiler_; }
+  /// Null if it has none. At full size, with every entry that its machines require.
+  const TenonDriverTable *driverTable() const { return hasDriver_ ? &driver_ : nullptr; }
+
+  /// Fails unless it has a driver with the entries that the machine's memories require.
+  Result<> checkDriverFor(const sdk::Machine &machine) const;
+
+private:
+  Result<> readTables(const TenonPlugin *tables);
+  Result<> enumerateMachines();
+
+  std::string name_;
+  std::string version_;
+  std::filesystem::path path_;
+  std::vector<sdk::Machine> machines_;
+  TenonDescriptionTable description_{};
+  const TenonCompilerTable *compiler_ = nullptr;
+  TenonDriverTable driver_{};
+  bool hasDriver_ = false;
+};
+
+} // namespace tenon::hal

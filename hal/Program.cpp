@@ -1,0 +1,125 @@
+#include "hal/Program.h"
+
+#include "hal/Description.h"
+
+namespace tenon::hal {
+namespace {
+
+Result<> checkIndex(std::string_view kind, uint32_t index, size_t count) {
+  if (index >= count)
+    return fail("{} {} does not exist", kind, index);
+  return {};
+}
+
+Result<> checkRange(const Program &program, const Program::Range &range) {
+  TENON_TRY(checkIndex("device", range.device, program.devices.size()));
+  uint64_t limit = program.devices[range.device].arenaSize;
+  if (range.constant) {
+    TENON_TRY(checkIndex("constant", *range.constant, program.constants.size()));
+    const Program::Constant &constant = program.constants[*range.constant];
+    if (constant.device != range.device)
+      return fail("constant {} is not on device {}", *range.constant, range.device);
+    limit = constant.data.size();
+  }
+  if (range.offset > limit || range.size > limit - range.offset)
+    return fail("{} bytes at offset {} leave {} of {} bytes", range.size, range.offset,
+                range.constant ? "a constant" : "an arena", limit);
+  return {};
+}
+
+Result<> checkWrittenRange(const Program &program, const Program::Range &range) {
+  if (range.constant)
+    return fail("it writes constant {}", *range.constant);
+  return checkRange(program, range);
+}
+
+Result<> checkDevice(const Program::Range &range, uint32_t device) {
+  if (range.device != device)
+    return fail("it runs on device {}, but has an argument on device {}", device, range.device);
+  return {};
+}
+
+Result<> checkSize(const TensorType &type, uint64_t size) {
+  if (size != type.byteSize())
+    return fail("{} takes {} bytes, not {}", type.str(), type.byteSize(), size);
+  return {};
+}
+
+Result<> checkType(const TensorType &type) {
+  if (!type.isValid())
+    return fail("{} is not a valid type", type.str());
+  return {};
+}
+
+Result<> check(const Program &, const Program::Device &device) {
+  return verify(device.machine);
+}
+
+Result<> check(const Program &program, const Program::Executable &executable) {
+  return checkIndex("device", executable.device, program.devices.size());
+}
+
+Result<> check(const Program &program, const Program::Constant &constant) {
+  return checkIndex("device", constant.device, program.devices.size());
+}
+
+Result<> check(const Program &program, const Program::Input &input) {
+  TENON_TRY(checkType(input.type));
+  for (const Program::Range &range : input.ranges) {
+    TENON_TRY(checkWrittenRange(program, range));
+    TENON_TRY(checkSize(input.type, range.size));
+  }
+  return input.requiredValue ? checkSize(input.type, input.requiredValue->size()) : Result<>();
+}
+
+Result<> check(const Program &program, const Program::Output &output) {
+  TENON_TRY(checkType(output.type));
+  TENON_TRY(checkRange(program, output.range));
+  return checkSize(output.type, output.range.size);
+}
+
+Result<> check(const Program &program, const Program::Launch &launch) {
+  TENON_TRY(checkIndex("executable", launch.executable, program.executables.size()));
+  const uint32_t device = program.executables[launch.executable].device;
+  for (const Program::Range &range : launch.inputs) {
+    TENON_TRY(checkRange(program, range));
+    TENON_TRY(checkDevice(range, device));
+  }
+  for (const Program::Range &range : launch.outputs) {
+    TENON_TRY(checkWrittenRange(program, range));
+    TENON_TRY(checkDevice(range, device));
+  }
+  return {};
+}
+
+Result<> check(const Program &program, const Program::Transfer &transfer) {
+  TENON_TRY(checkRange(program, transfer.from));
+  TENON_TRY(checkWrittenRange(program, transfer.to));
+  if (transfer.from.size != transfer.to.size)
+    return fail("it copies {} bytes to a range of {}", transfer.from.size, transfer.to.size);
+  return {};
+}
+
+Result<> check(const Program &program, const Program::Step &step) {
+  return std::visit([&](const auto &action) { return check(program, action); }, step);
+}
+
+template <typename Part>
+Result<> checkEach(const Program &program, std::string_view kind, const std::vector<Part> &parts) {
+  for (size_t index = 0; index < parts.size(); ++index)
+    TENON_TRY(withContext(check(program, parts[index]), "{} {}", kind, index));
+  return {};
+}
+
+} // namespace
+
+Result<> verify(const Program &program) {
+  TENON_TRY(checkEach(program, "device", program.devices));
+  TENON_TRY(checkEach(program, "executable", program.executables));
+  TENON_TRY(checkEach(program, "constant", program.constants));
+  TENON_TRY(checkEach(program, "input", program.inputs));
+  TENON_TRY(checkEach(program, "output", program.outputs));
+  return checkEach(program, "step", program.steps);
+}
+
+} // namespace tenon::hal

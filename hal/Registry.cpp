@@ -1,0 +1,213 @@
+#include "hal/Registry.h"
+
+#include "hal/Description.h"
+#include "hal/Files.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace tenon::hal {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = text.find(separator); end != std::string_view::npos;
+       end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string_view trimSpaces(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// Sorted, so that discovery does not depend on the file system. A missing folder has none.
+Result<Registry::Paths> listLibraries(const fs::path &directory) {
+  Registry::Paths libraries;
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with("tenon-") && name.ends_with(".so"))
+      libraries.push_back(entry->path());
+  }
+  if (error && error != std::errc::no_such_file_or_directory)
+    return fail("cannot search '{}' for plugins: {}", directory.string(), error.message());
+  std::ranges::sort(libraries);
+  return libraries;
+}
+
+bool isSameFile(const fs::path &left, const fs::path &right) {
+  std::error_code ignored;
+  return fs::equivalent(left, right, ignored);
+}
+
+bool isHost(const Target &target) {
+  return target.machine.kind == TENON_DEVICE_HOST;
+}
+
+bool runsOnlyWhenNamed(const Target &target) {
+  return target.machine.kind == TENON_DEVICE_SIMULATOR ||
+         target.machine.kind == TENON_DEVICE_SOFTWARE_GPU;
+}
+
+std::string listNames(const std::vector<Target> &targets) {
+  std::vector<std::string> names;
+  names.reserve(targets.size());
+  for (const Target &target : targets)
+    names.push_back(target.name());
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
+}
+
+} // namespace
+
+Registry::Paths Registry::defaultDirectories() {
+  Paths directories{libraryDirectory() / "tenon" / "plugins"};
+  if (const char *path = std::getenv("TENON_PLUGIN_PATH"))
+    for (const std::string_view entry : split(path, ':'))
+      if (!entry.empty())
+        directories.emplace_back(entry);
+  return directories;
+}
+
+Result<Registry> Registry::discover(const Paths &libraries, const Paths &directories) {
+  Registry registry;
+  for (const fs::path &library : libraries) {
+    TENON_TRY_ASSIGN(auto plugin, Plugin::load(library));
+    const auto earlier = registry.find(plugin->name());
+    if (!earlier)
+      registry.plugins_.push_back(std::move(plugin));
+    else if (!isSameFile(earlier->path(), library))
+      return fail("'{}' and '{}' are both plugins named '{}'", earlier->path().string(),
+                  plugin->path().string(), plugin->name());
+  }
+  const size_t explicitCount = registry.plugins_.size();
+  for (const fs::path &directory : directories)
+    registry.search(directory, explicitCount);
+  std::ranges::sort(registry.plugins_, {}, &Plugin::name);
+  return registry;
+}
+
+void Registry::search(const fs::path &directory, size_t explicitCount) {
+  const auto report = [&](std::string problem) {
+    if (std::ranges::find(problems_, problem) == problems_.end())
+      problems_.push_back(std::move(problem));
+  };
+  const Result<Paths> libraries = listLibraries(directory);
+  if (!libraries)
+    return report(libraries.error().message);
+
+  for (const fs::path &library : *libraries) {
+    auto plugin = Plugin::load(library);
+    if (!plugin) {
+      report(plugin.error().message);
+      continue;
+    }
+    const std::string &name = (*plugin)->name();
+    const auto earlier = std::ranges::find(plugins_, name, &Plugin::name);
+    if (earlier == plugins_.end())
+      plugins_.push_back(*std::move(plugin));
+    else if (earlier >= plugins_.begin() + explicitCount &&
+             !isSameFile((*earlier)->path(), library))
+      report(fmt::format("ignoring '{}': '{}' is already the plugin named '{}'", library.string(),
+                         (*earlier)->path().string(), name));
+  }
+}
+
+std::shared_ptr<const Plugin> Registry::find(std::string_view name) const {
+  const auto found = std::ranges::find(plugins_, name, &Plugin::name);
+  return found == plugins_.end() ? nullptr : *found;
+}
+
+std::vector<Target> Registry::targets() const {
+  std::vector<Target> targets;
+  for (const auto &plugin : plugins_)
+    for (const sdk::Machine &machine : plugin->machines())
+      targets.push_back({plugin, machine});
+  return targets;
+}
+
+Result<std::shared_ptr<const Plugin>> Registry::plugin(std::string_view name) const {
+  if (auto found = find(name))
+    return found;
+  return fail("no plugin is named '{}' (known targets: {})", name, listNames(targets()));
+}
+
+tl::unexpected<Error> Registry::unknownTarget(std::string_view name) const {
+  return fail("unknown target '{}' (known targets: {})", name, listNames(targets()));
+}
+
+Result<Target> Registry::resolve(std::string_view name) const {
+  const size_t colon = name.find(':');
+  const auto plugin = find(name.substr(0, colon));
+  if (!plugin || colon == name.size() - 1)
+    return unknownTarget(name);
+  const std::vector<sdk::Machine> &machines = plugin->machines();
+  if (colon == std::string_view::npos) {
+    if (machines.empty())
+      return fail("the plugin '{}' offers no target on this machine", name);
+    return Target{plugin, machines.front()};
+  }
+
+  const std::string variant(name.substr(colon + 1));
+  if (auto found = std::ranges::find(machines, variant, &sdk::Machine::variant);
+      found != machines.end())
+    return Target{plugin, *found};
+  if (isSavedDescription(variant)) {
+    TENON_TRY_ASSIGN(sdk::Machine machine, loadDescription(variant, plugin->name()));
+    return Target{plugin, std::move(machine)};
+  }
+  if (!plugin->describesVariants())
+    return unknownTarget(name);
+  Result<sdk::Machine> machine = plugin->describe(variant);
+  if (!machine)
+    return fail("target '{}': {} (known targets: {})", name, machine.error().message,
+                listNames(targets()));
+  return Target{plugin, *std::move(machine)};
+}
+
+Result<std::vector<Target>> Registry::resolveList(std::string_view names) const {
+  if (names == "auto")
+    return automaticTargets();
+  std::vector<Target> list;
+  for (const std::string_view entry : split(names, ',')) {
+    const std::string_view name = trimSpaces(entry);
+    if (name == "auto")
+      return fail("'auto' cannot be part of a list of targets");
+    TENON_TRY_ASSIGN(Target target, resolve(name));
+    const auto isSame = [&](const Target &other) {
+      return other.plugin == target.plugin && other.machine == target.machine;
+    };
+    if (std::ranges::any_of(list, isSame))
+      return fail("the target '{}' is listed twice", target.name());
+    list.push_back(std::move(target));
+  }
+  return list;
+}
+
+Result<std::vector<Target>> Registry::automaticTargets() const {
+  std::vector<Target> usable;
+  for (Target &target : targets()) {
+    if (runsOnlyWhenNamed(target) || !target.plugin->compilerTable() || !target.probe())
+      continue;
+    const auto place = isHost(target) ? usable.end() : std::ranges::find_if(usable, isHost);
+    usable.insert(place, std::move(target));
+  }
+  if (usable.empty())
+    return fail("'auto' finds no device to compile for and run on (known targets: {})",
+                listNames(targets()));
+  return usable;
+}
+
+std::optional<Target> Registry::fallback() const {
+  const std::vector<Target> all = targets();
+  const auto host = std::ranges::find_if(all, isHost);
+  return host == all.end() ? std::nullopt : std::optional(*host);
+}
+
+} // namespace tenon::hal
