@@ -1,0 +1,177 @@
+#include "Description.h"
+
+#include "Host.h"
+
+#include <tenon/sdk/Error.h>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+#include <string>
+#include <unistd.h>
+
+namespace tenon::cpu {
+namespace {
+
+// Typical figures. Measuring them would give each process another description.
+constexpr double kClockGhz = 2.5;
+constexpr double kMainBytesPerNsPerCore = 10;
+constexpr double kMainLatencyNs = 90;
+constexpr uint64_t kCacheLine = 64;
+
+constexpr uint32_t kRegisterMemory = 3;
+
+struct VectorUnit {
+  std::string_view name;
+  uint32_t registers;
+  uint32_t bytes;
+  /// Vector multiply-accumulates that start in one cycle.
+  double macsPerCycle;
+};
+
+bool hostHas(std::string_view feature) {
+  return std::ranges::count(hostFeatures(), feature) != 0;
+}
+
+VectorUnit hostVectorUnit() {
+  if (hostHas("neon"))
+    return {"NEON", 32, 16, 2};
+  if (hostHas("avx512f") && hostHas("avx512vl"))
+    return {"AVX-512", 32, 64, 2};
+  if (hostHas("avx2") && hostHas("fma"))
+    return {"AVX2", 16, 32, 2};
+  return {"SSE", 16, 16, 1};
+}
+
+struct ElementType {
+  TenonElementType type;
+  /// The type that it is computed in, and that type's bytes.
+  TenonElementType computedAs;
+  uint32_t laneBytes;
+  /// Instructions for each that float32 needs.
+  double slowdown;
+};
+
+constexpr auto kElementTypes = std::to_array<ElementType>({
+    {TENON_TYPE_F32, TENON_TYPE_F32, 4, 1},
+    {TENON_TYPE_F64, TENON_TYPE_F64, 8, 1},
+    {TENON_TYPE_F16, TENON_TYPE_F32, 4, 2},
+    {TENON_TYPE_BF16, TENON_TYPE_F32, 4, 2},
+    {TENON_TYPE_BOOL, TENON_TYPE_BOOL, 1, 1},
+    {TENON_TYPE_I8, TENON_TYPE_I8, 1, 4},
+    {TENON_TYPE_I16, TENON_TYPE_I16, 2, 2},
+    {TENON_TYPE_I32, TENON_TYPE_I32, 4, 3},
+    {TENON_TYPE_I64, TENON_TYPE_I64, 8, 4},
+    {TENON_TYPE_U8, TENON_TYPE_U8, 1, 4},
+    {TENON_TYPE_U16, TENON_TYPE_U16, 2, 2},
+    {TENON_TYPE_U32, TENON_TYPE_U32, 4, 3},
+    {TENON_TYPE_U64, TENON_TYPE_U64, 8, 4},
+});
+
+/// Not every system reports its caches.
+uint64_t cacheSize(int query, uint64_t typical) {
+  const long reported = sysconf(query);
+  return reported > 0 ? reported : typical;
+}
+
+sdk::Memory describeCache(std::string name, uint64_t size, double bytesPerCycle,
+                          double latencyCycles) {
+  return {.name = std::move(name),
+          .kind = TENON_MEMORY_CACHE,
+          .size = size,
+          .alignment = kCacheLine,
+          .bytesPerNs = bytesPerCycle * kClockGhz,
+          .latencyNs = latencyCycles / kClockGhz};
+}
+
+std::vector<sdk::Memory> describeMemories(const VectorUnit &unit, uint32_t cores) {
+  return {
+      {.name = "main",
+       .kind = TENON_MEMORY_MAIN,
+       .flags = TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT | TENON_MEMORY_IMPORT,
+       .size = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+       .alignment = kCacheLine,
+       .bytesPerNs = kMainBytesPerNsPerCore * cores,
+       .latencyNs = kMainLatencyNs},
+      describeCache("l2", cacheSize(_SC_LEVEL2_CACHE_SIZE, 512 << 10), 32, 14),
+      // Two loads a cycle.
+      describeCache("l1", cacheSize(_SC_LEVEL1_DCACHE_SIZE, 32 << 10), 2.0 * unit.bytes, 4),
+      // Three operands for each multiply-accumulate.
+      {.name = "registers",
+       .kind = TENON_MEMORY_REGISTERS,
+       .size = unit.registers * unit.bytes,
+       .alignment = unit.bytes,
+       .bytesPerNs = 3 * unit.macsPerCycle * unit.bytes * kClockGhz},
+  };
+}
+
+sdk::Engine describeEngine(const VectorUnit &unit) {
+  sdk::Engine engine{.name = "vector",
+                     .kind = TENON_ENGINE_VECTOR,
+                     .maxRank = 1,
+                     .lhsMemory = kRegisterMemory,
+                     .rhsMemory = kRegisterMemory,
+                     .resultMemory = kRegisterMemory};
+  for (const ElementType &element : kElementTypes) {
+    const uint32_t lanes = unit.bytes / element.laneBytes;
+    engine.intrinsics.push_back(
+        {.operandType = element.type,
+         .accumulatorType = element.computedAs,
+         .n = lanes,
+         .operationsPerNs = lanes * unit.macsPerCycle * kClockGhz / element.slowdown});
+  }
+  return engine;
+}
+
+std::string featureString() {
+  std::string text;
+  for (const std::string_view feature : hostFeatures())
+    text.append(text.empty() ? "+" : ",+").append(feature);
+  return text;
+}
+
+std::string requireProperty(const sdk::Machine &machine, const std::string &key) {
+  if (auto value = machine.property(key))
+    return *value;
+  throw sdk::Error(TENON_ERROR_UNAVAILABLE, "the description lacks the property '" + key + "'");
+}
+
+} // namespace
+
+sdk::Machine describeHost() {
+  const VectorUnit unit = hostVectorUnit();
+  const uint32_t cores = hostCores();
+  const std::string triple(hostTriple());
+
+  sdk::Machine machine;
+  machine.summary = triple.substr(0, triple.find('-')) + " with " + std::string(unit.name) + ", " +
+                    std::to_string(cores) + (cores == 1 ? " core" : " cores");
+  machine.kind = TENON_DEVICE_HOST;
+  machine.level = TENON_LEVEL_LOOP;
+  machine.cores = cores;
+  machine.clockGhz = kClockGhz;
+  machine.memories = describeMemories(unit, cores);
+  machine.engines = {describeEngine(unit)};
+  for (const ElementType &element : kElementTypes)
+    machine.types.push_back(element.type);
+  machine.properties = {{"triple", triple}, {"features", featureString()}};
+  return machine;
+}
+
+void checkRunsHere(const sdk::Machine &machine) {
+  if (const std::string triple = requireProperty(machine, "triple"); triple != hostTriple())
+    throw sdk::Error(TENON_ERROR_UNAVAILABLE,
+                     "it is for " + triple + ", and this host is " + std::string(hostTriple()));
+
+  std::string missing;
+  std::istringstream features(requireProperty(machine, "features"));
+  for (std::string feature; std::getline(features, feature, ',');) {
+    const std::string name = feature.substr(feature.starts_with('+') ? 1 : 0);
+    if (!name.empty() && !name.starts_with('-') && !hostHas(name))
+      missing.append(missing.empty() ? "" : ", ").append(name);
+  }
+  if (!missing.empty())
+    throw sdk::Error(TENON_ERROR_UNAVAILABLE, "it needs features that this host lacks: " + missing);
+}
+
+} // namespace tenon::cpu

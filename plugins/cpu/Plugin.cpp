@@ -1,0 +1,17 @@
+#include "Description.h"
+#include "Device.h"
+
+#include <tenon/sdk/Plugin.h>
+
+namespace tenon::cpu {
+namespace {
+
+std::vector<sdk::Machine> listMachines() {
+  return {describeHost()};
+}
+
+} // namespace
+} // namespace tenon::cpu
+
+TENON_PLUGIN("cpu", TENON_CPU_VERSION, tenon::sdk::descriptionTable<tenon::cpu::listMachines>(),
+             nullptr, tenon::sdk::driverTable<tenon::cpu::Device>())
