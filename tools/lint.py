@@ -49,8 +49,8 @@ class ClangTidy:
         wanted = set(files)
         units = [
             source
-            for source in self._commands
-            if not source.is_relative_to(self._build) and wanted & self._inputs[source]
+            for source, inputs in self._inputs.items()
+            if wanted & inputs and not source.is_relative_to(self._build)
         ]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             return all(list(pool.map(self._check_unit, units)))

@@ -46,7 +46,6 @@ hal::Result<> applyShapeOption(DeclaredTensors &inputs, std::string_view option)
 
 hal::DeclaredTensor declare(const std::string &name, const hal::TensorType &type) {
   std::vector<hal::Dimension> dimensions;
-  dimensions.reserve(type.shape.size());
   for (int64_t size : type.shape)
     dimensions.push_back({.size = size});
   return {name, type.element, dimensions};
