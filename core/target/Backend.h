@@ -1,0 +1,97 @@
+// The compiler's view of one target: its machine, its costs, its rules and its emitter.
+#pragma once
+
+#include "hal/Target.h"
+
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/Pass/PassManager.h>
+#include <tenon/abi/compiler.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+class NativeHalf;
+class Rules;
+
+/// Thread-safe once loaded. It must not outlive its context. Every failure has emitted an error
+/// that names the plugin.
+class Backend {
+public:
+  /// Validates the plugin's tables, opens its native half, registers its dialect and checks its
+  /// rules. This loads dialects, so no pass may be running.
+  static mlir::FailureOr<std::unique_ptr<Backend>> load(mlir::MLIRContext *context,
+                                                        const hal::Target &target);
+  ~Backend();
+
+  const hal::Target &target() const { return target_; }
+  const sdk::Machine &machine() const { return target_.machine; }
+  std::string name() const { return target_.name(); }
+  bool isNative() const { return native_ != nullptr; }
+
+  /// In nanoseconds. `struct_size` need not be set.
+  mlir::FailureOr<double> cost(const TenonGroupWork &work) const;
+  mlir::FailureOr<double> cost(const TenonTileWork &work) const;
+  mlir::FailureOr<double> cost(const TenonCopyWork &work) const;
+  mlir::FailureOr<double> launchCost() const;
+
+  /// Tries the rules rooted at a `tn` op, in place. Returns the op of the plugin's dialect that
+  /// replaced it, or null if none did. Producers that the rule absorbed are left without users.
+  mlir::FailureOr<mlir::Operation *> claim(mlir::Operation *op) const;
+  /// Whether `op` is of the plugin's dialect.
+  bool owns(mlir::Operation *op) const;
+
+  /// Rewrites a kernel. Returns nothing if it is now legal, and otherwise the reason why not. A
+  /// refusal emits no diagnostic; rules that never converge or leave invalid IR are failures.
+  mlir::FailureOr<std::optional<std::string>> applyRules(mlir::ModuleOp kernel) const;
+  /// Adds the passes, if the plugin is native, that come between the rules and `emit`.
+  mlir::LogicalResult addPasses(mlir::OpPassManager &pipeline) const;
+  /// The bytes of the kernel's executable.
+  mlir::FailureOr<std::string> emit(mlir::ModuleOp legalKernel) const;
+
+  /// A digest of the plugin's libraries and the machine.
+  std::string fingerprint() const { return fingerprint_; }
+
+private:
+  Backend(mlir::MLIRContext *context, hal::Target target);
+
+  llvm::Error readTables();
+  llvm::Error createCompilers();
+  llvm::Error loadRules();
+  llvm::Error computeFingerprint();
+
+  template <typename Ask, typename... Work>
+  mlir::FailureOr<double> askCost(llvm::StringRef subject, Ask ask, const Work *...work) const;
+  llvm::Error emitPortable(mlir::ModuleOp kernel, const TenonSink *binary) const;
+  /// Emits `error`, if there is one, under the plugin's name.
+  mlir::LogicalResult report(mlir::Location location, llvm::Error error) const;
+
+  mlir::MLIRContext *context_;
+  hal::Target target_;
+  TenonCompilerTable table_{};
+  TenonCostTable costs_{};
+  std::unique_ptr<TenonCompiler, void (*)(TenonCompiler *)> compiler_{nullptr, nullptr};
+  std::unique_ptr<NativeHalf> native_;
+  std::unique_ptr<Rules> rules_;
+  std::string fingerprint_;
+};
+
+/// The backends of one compilation, indexed by device number.
+class Backends {
+public:
+  /// Loads one backend for each target, in order.
+  static mlir::FailureOr<Backends> load(mlir::MLIRContext *context,
+                                        llvm::ArrayRef<hal::Target> targets);
+
+  void add(std::unique_ptr<Backend> backend) { backends_.push_back(std::move(backend)); }
+  unsigned size() const { return backends_.size(); }
+  const Backend &operator[](unsigned device) const { return *backends_[device]; }
+
+private:
+  std::vector<std::unique_ptr<Backend>> backends_;
+};
+
+} // namespace tenon
