@@ -1,3 +1,4 @@
+#include "Compiler.h"
 #include "Description.h"
 #include "Device.h"
 
@@ -14,4 +15,5 @@ std::vector<sdk::Machine> listMachines() {
 } // namespace tenon::cpu
 
 TENON_PLUGIN("cpu", TENON_CPU_VERSION, tenon::sdk::descriptionTable<tenon::cpu::listMachines>(),
-             nullptr, tenon::sdk::driverTable<tenon::cpu::Device>())
+             tenon::sdk::compilerTable<tenon::cpu::Compiler>(),
+             tenon::sdk::driverTable<tenon::cpu::Device>())

@@ -1,0 +1,18 @@
+// The costs of kernels on a CPU. The native half, in native/, generates their code.
+#pragma once
+
+#include <tenon/sdk/Compiler.h>
+
+namespace tenon::cpu {
+
+class Compiler : public sdk::Compiler {
+public:
+  static constexpr const char *kNativeLibrary = "tenon-cpu-native.so";
+
+  explicit Compiler(sdk::Machine machine);
+
+  sdk::Cost tileCost(const TenonTileWork &work) const override;
+  sdk::Cost copyCost(const TenonCopyWork &work) const override;
+};
+
+} // namespace tenon::cpu
