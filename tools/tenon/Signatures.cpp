@@ -115,8 +115,7 @@ bool fixShape(DeclaredTensors &inputs, size_t index, const hal::Shape &shape) {
 
 hal::Result<> applyShapeOptions(DeclaredTensors &inputs, std::span<const std::string> options) {
   for (const std::string &option : options)
-    if (hal::Result<> applied = applyShapeOption(inputs, option); !applied)
-      return hal::fail("--shape {}: {}", option, applied.error().message);
+    TENON_TRY(hal::withContext(applyShapeOption(inputs, option), "--shape {}", option));
   return {};
 }
 

@@ -54,23 +54,15 @@ hal::Result<std::vector<StoredTensor>> readNpz(const fs::path &file) {
     std::string name = zip_get_name(archive.get(), index, 0);
     if (name.ends_with(".npy"))
       name.resize(name.rfind('.'));
-    hal::Result<hal::Tensor> tensor = readMember(archive.get(), index).and_then(decodeNpy);
-    if (!tensor)
-      return hal::fail("array '{}': {}", name, tensor.error().message);
+    hal::Result<hal::Tensor> decoded = readMember(archive.get(), index).and_then(decodeNpy);
+    TENON_TRY_ASSIGN(hal::Tensor tensor, hal::withContext(std::move(decoded), "array '{}'", name));
 
     // NumPy makes up these names for the arrays that it was given without a keyword.
     bool isUnnamed = name == fmt::format("arr_{}", unnamedCount);
     unnamedCount += isUnnamed;
-    tensors.push_back({isUnnamed ? std::nullopt : std::optional(name), *std::move(tensor)});
+    tensors.push_back({isUnnamed ? std::nullopt : std::optional(name), std::move(tensor)});
   }
   return tensors;
-}
-
-/// Adds the file's name to an error.
-auto cannot(std::string_view verb, const fs::path &file) {
-  return [verb, &file](const hal::Error &error) {
-    return hal::Error{fmt::format("cannot {} '{}': {}", verb, file.string(), error.message)};
-  };
 }
 
 } // namespace
@@ -81,12 +73,12 @@ hal::Result<hal::Tensor> readTensor(const fs::path &file) {
     return hal::fail("'{}' is not an .npy, .npz or .pb file", file.string());
   TENON_TRY_ASSIGN(hal::MappedFile mapped, hal::mapFile(file));
   auto decode = isNpy ? decodeNpy : decodeOnnxTensor;
-  return decode(mapped.text()).map_error(cannot("read", file));
+  return hal::withContext(decode(mapped.text()), "cannot read '{}'", file.string());
 }
 
 hal::Result<std::vector<StoredTensor>> readTensors(const fs::path &file) {
   if (file.extension() == ".npz")
-    return readNpz(file).map_error(cannot("read", file));
+    return hal::withContext(readNpz(file), "cannot read '{}'", file.string());
   std::vector<StoredTensor> tensors(1);
   TENON_TRY_ASSIGN(tensors.front().tensor, readTensor(file));
   return tensors;
@@ -95,7 +87,8 @@ hal::Result<std::vector<StoredTensor>> readTensors(const fs::path &file) {
 hal::Result<> writeTensor(const fs::path &file, const hal::Tensor &tensor,
                           const std::string &name) {
   auto encoded = file.extension() == ".npy" ? encodeNpy(tensor) : encodeOnnxTensor(tensor, name);
-  TENON_TRY_ASSIGN(std::string bytes, std::move(encoded).map_error(cannot("write", file)));
+  TENON_TRY_ASSIGN(std::string bytes,
+                   hal::withContext(std::move(encoded), "cannot write '{}'", file.string()));
   return hal::writeFileAtomically(file, bytes);
 }
 
