@@ -1,0 +1,148 @@
+#include "Support.h"
+
+#include "hal/Artifact.h"
+#include "hal/ArtifactFormat.h"
+#include "hal/Executor.h"
+
+#include <cstring>
+
+namespace tenon::hal::test {
+namespace {
+
+class Artifact : public ::testing::Test {
+protected:
+  Artifact() {
+    program_.devices[1].rooflineCycles = 77;
+    program_.inputs[0].requiredValue = input_.data;
+    program_.fallbacks = {{"node \"1\"", "Erf", "no rule"}};
+    bytes_ = save(program_);
+  }
+
+  std::string save(const Program &program) const {
+    must(saveArtifact(program, folder_.path() / "saved.tnn"));
+    return readFile(folder_.path() / "saved.tnn");
+  }
+
+  Result<Program> load(std::string_view bytes) const {
+    return loadArtifact(folder_.write("model.tnn", bytes));
+  }
+
+  artifact::Header header() const {
+    artifact::Header header{};
+    std::memcpy(&header, bytes_.data(), sizeof(header));
+    return header;
+  }
+
+  /// Gives edited bytes a header that fits them, as a faulty writer would.
+  static std::string reseal(std::string bytes, artifact::Header header) {
+    header.fileSize = bytes.size();
+    std::memcpy(bytes.data(), &header, sizeof(header));
+    const auto covered = bytesOf(bytes).subspan(artifact::kChecksummedFrom);
+    header.checksum = artifact::checksum({&covered, 1});
+    std::memcpy(bytes.data(), &header, sizeof(header));
+    return bytes;
+  }
+
+  TemporaryFolder folder_;
+  Tensor input_ = int32Tensor({1, 2, 3, 4});
+  Program program_ = twoDeviceProgram("shared", "private");
+  std::string bytes_;
+};
+
+TEST_F(Artifact, RunsAfterItsFileIsGone) {
+  Executor executor = must(Executor::create(must(load(bytes_)), testRegistry()));
+  std::filesystem::remove(folder_.path() / "model.tnn");
+  std::vector<Tensor> outputs;
+  must(executor.run({&input_, 1}, outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(22, 44, 66, 88));
+}
+
+TEST_F(Artifact, KeepsWhatARunDoesNotUse) {
+  const Program loaded = must(load(bytes_));
+  EXPECT_EQ(loaded.devices.at(1).machine, program_.devices[1].machine);
+  EXPECT_EQ(loaded.devices.at(1).pluginVersion, "1.2");
+  EXPECT_EQ(loaded.devices.at(1).rooflineCycles, 77);
+  EXPECT_EQ(loaded.inputs.at(0).name, "x");
+  EXPECT_EQ(loaded.inputs.at(0).requiredValue, input_.data);
+  EXPECT_EQ(loaded.outputs.at(0).name, "y");
+  EXPECT_THAT(loaded.fallbacks, ElementsAre(::testing::FieldsAre("node \"1\"", "Erf", "no rule")));
+}
+
+TEST_F(Artifact, TellsAnEmptyRequiredValueFromNone) {
+  program_.inputs.push_back({"empty", {TENON_TYPE_I64, {0}}, {}, std::vector<std::byte>()});
+  program_.inputs.push_back({"free", {TENON_TYPE_I64, {}}});
+  const Program loaded = must(load(save(program_)));
+  EXPECT_TRUE(loaded.inputs.at(1).requiredValue);
+  EXPECT_FALSE(loaded.inputs.at(2).requiredValue);
+}
+
+TEST_F(Artifact, HasTheSameBytesForTheSameProgram) {
+  EXPECT_EQ(save(must(load(bytes_))), bytes_);
+  const Tensor copy = int32Tensor({10, 20, 30, 40});
+  program_.constants[1].data = copy.data;
+  EXPECT_EQ(save(program_), bytes_);
+}
+
+TEST_F(Artifact, StoresSharedBytesOnceAndReadyToImport) {
+  const Program loaded = must(load(bytes_));
+  const std::byte *constant = loaded.constants.at(0).data.data();
+  EXPECT_EQ(loaded.constants.at(1).data.data(), constant);
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(constant) % 64, 0);
+}
+
+TEST_F(Artifact, IsNotWrittenForAnInconsistentProgram) {
+  program_.executables.clear();
+  EXPECT_EQ(errorOf(saveArtifact(program_, folder_.path() / "saved.tnn")),
+            "the program is inconsistent: step 0: executable 0 does not exist");
+  EXPECT_EQ(readFile(folder_.path() / "saved.tnn"), bytes_);
+}
+
+TEST_F(Artifact, IsRefusedWithTheCause) {
+  EXPECT_THAT(errorOf(load("")), HasSubstr("model.tnn': the file is empty"));
+  EXPECT_THAT(errorOf(load("ONNX")), HasSubstr("it is not a Tenon artifact"));
+  EXPECT_THAT(errorOf(load(bytes_.substr(0, 5))), HasSubstr("it is truncated within its header"));
+  EXPECT_THAT(errorOf(load(bytes_.substr(0, 100))),
+              HasSubstr("it is truncated: it has 100 of its"));
+  EXPECT_THAT(errorOf(load(bytes_ + "\n")), HasSubstr("bytes instead of"));
+  bytes_.back() ^= 1;
+  EXPECT_THAT(errorOf(load(bytes_)), HasSubstr("it is corrupt: its checksum does not match"));
+  bytes_[offsetof(artifact::Header, version)] = 9;
+  EXPECT_THAT(errorOf(load(bytes_)), HasSubstr("it has the newer format version 9"));
+}
+
+TEST_F(Artifact, IsRefusedWhicheverByteChanges) {
+  for (size_t position = 0; position < bytes_.size(); position += position < 64 ? 1 : 13) {
+    std::string corrupt = bytes_;
+    corrupt[position] ^= 0x10;
+    ASSERT_FALSE(load(corrupt)) << "at byte " << position;
+  }
+}
+
+TEST_F(Artifact, IsCheckedEvenUnderARightChecksum) {
+  artifact::Header edited = header();
+  EXPECT_THAT(errorOf(load(reseal(bytes_.substr(0, bytes_.size() - 1), edited))),
+              HasSubstr("leave its data section"));
+  edited.tableSize = 8;
+  EXPECT_THAT(errorOf(load(reseal(bytes_, edited))), HasSubstr("its table is malformed"));
+  for (const uint64_t size : {bytes_.size(), UINT64_MAX}) {
+    edited.tableSize = size;
+    EXPECT_THAT(errorOf(load(reseal(bytes_, edited))), HasSubstr("its table does not fit"));
+  }
+}
+
+TEST_F(Artifact, SurvivesAnyChangedByteOfItsTable) {
+  std::string causes;
+  for (size_t offset = 0; offset < header().tableSize; ++offset) {
+    for (const char flipped : {0x04, 0x7f}) {
+      std::string corrupt = bytes_;
+      corrupt[sizeof(artifact::Header) + offset] ^= flipped;
+      causes += errorOf(load(reseal(corrupt, header()))) + "\n";
+    }
+  }
+  for (const char *cause : {"its table is malformed", "a step is of an unknown kind",
+                            "the machine of 'fake'", "does not exist", "leave an arena"})
+    EXPECT_NE(causes.find(cause), std::string::npos) << cause;
+}
+
+} // namespace
+} // namespace tenon::hal::test

@@ -1,0 +1,223 @@
+#include "Support.h"
+
+#include "hal/Executor.h"
+
+#include <cstring>
+
+namespace tenon::hal::test {
+namespace {
+
+using ::testing::Pair;
+
+Result<Executor> create(Program program) {
+  return Executor::create(std::move(program), testRegistry());
+}
+
+std::vector<int32_t> runOnce(Executor &executor, const std::vector<int32_t> &input) {
+  std::vector<Tensor> outputs;
+  must(executor.run(std::vector{int32Tensor(input)}, outputs));
+  return int32Values(outputs.at(0).data);
+}
+
+std::string runError(Executor &executor, const std::vector<Tensor> &inputs) {
+  std::vector<Tensor> outputs;
+  return errorOf(executor.run(inputs, outputs));
+}
+
+Program::Launch &launchAt(Program &program, size_t step) {
+  return std::get<Program::Launch>(program.steps[step]);
+}
+
+class TwoDevices : public ::testing::TestWithParam<std::tuple<const char *, const char *>> {
+protected:
+  Program program_ = twoDeviceProgram(std::get<0>(GetParam()), std::get<1>(GetParam()));
+};
+
+TEST_P(TwoDevices, ComputeTheResultOnEveryRun) {
+  Executor executor = must(create(program_));
+  EXPECT_THAT(runOnce(executor, {1, 2, 3, 4}), ElementsAre(22, 44, 66, 88));
+  EXPECT_THAT(runOnce(executor, {0, 0, 5, 0}), ElementsAre(20, 40, 70, 80));
+}
+
+TEST_P(TwoDevices, AllocateNothingOnceWarm) {
+  Executor executor = must(create(program_));
+  const std::vector inputs{int32Tensor({1, 2, 3, 4})};
+  std::vector<Tensor> outputs;
+  const size_t cold = allocationCount();
+  must(executor.run(inputs, outputs));
+  const size_t warm = allocationCount();
+  must(executor.run(inputs, outputs));
+  EXPECT_EQ(allocationCount(), warm);
+  EXPECT_GT(warm, cold);
+}
+
+TEST_P(TwoDevices, TransferAValueBeforeItsRangeIsReused) {
+  const Program::Launch first = launchAt(program_, 0);
+  const Program::Range sum = first.outputs[0];
+  const Program::Range spare{0, std::nullopt, 128, sum.size};
+  // After the transfer, device 0 copies its sum aside and then doubles it in place.
+  program_.steps.insert(program_.steps.begin() + 2,
+                        {Program::Transfer{sum, spare}, Program::Launch{0, {sum, sum}, {sum}}});
+  program_.outputs.push_back({"sum", program_.outputs[0].type, spare});
+  program_.outputs.push_back({"doubled", program_.outputs[0].type, sum});
+
+  std::vector<Tensor> outputs;
+  must(must(create(program_)).run(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(22, 44, 66, 88));
+  EXPECT_THAT(int32Values(outputs.at(1).data), ElementsAre(11, 22, 33, 44));
+  EXPECT_THAT(int32Values(outputs.at(2).data), ElementsAre(22, 44, 66, 88));
+}
+
+TEST_P(TwoDevices, ReturnInputsAndConstantsWithoutAStep) {
+  program_.steps.clear();
+  program_.outputs[0].range = program_.inputs[0].ranges[1];
+  program_.outputs.push_back({"c", {TENON_TYPE_I32, {2}}, {0, 0, 8, 8}});
+  std::vector<Tensor> outputs;
+  must(must(create(program_)).run(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(int32Values(outputs.at(1).data), ElementsAre(30, 40));
+  EXPECT_EQ(outputs.at(1).type.str(), "int32[2]");
+}
+
+TEST_P(TwoDevices, RunOnEmptyTensors) {
+  const TensorType type{TENON_TYPE_I32, {0}};
+  const Program::Range first{0};
+  const Program::Range second{1};
+  for (Program::Device &device : program_.devices)
+    device.arenaSize = 0;
+  program_.constants = {{0, {}}};
+  program_.inputs = {{"x", type, {first}}};
+  program_.steps = {Program::Launch{0, {first, {0, 0}}, {first}}, Program::Transfer{first, second}};
+  program_.outputs = {{"y", type, second}};
+  Executor executor = must(create(program_));
+  EXPECT_THAT(runOnce(executor, {}), IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(Memories, TwoDevices,
+                         ::testing::Combine(::testing::Values("shared", "private", "incoherent"),
+                                            ::testing::Values("shared", "private")));
+
+TEST(Executor, ImportsAConstantOnlyWhereTheMemoryAndItsAlignmentAllow) {
+  alignas(64) const std::array<std::byte, 32> storage{};
+  const auto isImported = [](const char *variant, std::span<const std::byte> constant) {
+    Program program = twoDeviceProgram(variant, "private");
+    const Program::Range result{0, std::nullopt, 0, sizeof(void *)};
+    program.constants[0].data = constant;
+    program.executables[0].binary = bytesOf("locate");
+    program.inputs.clear();
+    program.steps = {Program::Launch{0, {{0, 0, 0, constant.size()}}, {result}}};
+    program.outputs = {{"address", {TENON_TYPE_U64, {}}, result}};
+    std::vector<Tensor> outputs;
+    must(must(create(program)).run({}, outputs));
+    uintptr_t address = 0;
+    std::memcpy(&address, outputs.at(0).data.data(), sizeof(address));
+    return address == reinterpret_cast<uintptr_t>(constant.data());
+  };
+  EXPECT_TRUE(isImported("shared", storage));
+  EXPECT_FALSE(isImported("shared", std::span(storage).subspan(4)));
+  EXPECT_FALSE(isImported("private", storage));
+}
+
+TEST(Executor, CountsEachRunOnEachDevice) {
+  Program program = twoDeviceProgram("shared", "private");
+  program.steps.insert(program.steps.begin(), launchAt(program, 0));
+  Executor executor = must(create(program));
+  runOnce(executor, {1, 2, 3, 4});
+  std::vector<Tensor> outputs;
+  const auto counters =
+      must(executor.runWithCounters(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
+  ASSERT_EQ(counters.size(), 2);
+  EXPECT_EQ(counters[0].target, "fake:shared");
+  EXPECT_THAT(counters[0].values, ElementsAre(Pair("launches", 2)));
+  EXPECT_THAT(counters[1].values, ElementsAre(Pair("launches", 1)));
+}
+
+TEST(Executor, ChecksItsInputs) {
+  Program program = twoDeviceProgram("shared", "private");
+  const Tensor good = int32Tensor({1, 2, 3, 4});
+  program.inputs[0].requiredValue = good.data;
+  Executor executor = must(create(program));
+
+  EXPECT_EQ(runError(executor, {}), "input 'x' is missing");
+  EXPECT_EQ(runError(executor, {good, good}), "too many inputs: 2 for a model that takes 1");
+  EXPECT_EQ(runError(executor, {{{TENON_TYPE_F32, {4}}, good.data}}),
+            "input 'x' must be int32[4], not float32[4]");
+  EXPECT_EQ(runError(executor, {{{TENON_TYPE_I32, {2, 2}}, good.data}}),
+            "input 'x' must be int32[4], not int32[2x2]");
+  EXPECT_EQ(runError(executor, {{good.type, {}}}), "input 'x' has 0 bytes, but int32[4] takes 16");
+  EXPECT_EQ(runError(executor, {int32Tensor({1, 2, 3, 5})}),
+            "input 'x' decides a shape, and the model was compiled for another value of it");
+  EXPECT_THAT(runOnce(executor, {1, 2, 3, 4}), ElementsAre(22, 44, 66, 88));
+}
+
+TEST(Executor, RunsAgainAfterAKernelFails) {
+  Executor executor = must(create(twoDeviceProgram("private", "shared")));
+  EXPECT_EQ(runError(executor, {int32Tensor({1, -2, 3, 4})}),
+            "the run failed on 'fake:private': an element is negative");
+  EXPECT_THAT(runOnce(executor, {1, 2, 3, 4}), ElementsAre(22, 44, 66, 88));
+}
+
+TEST(Executor, KeepsReportingALostDevice) {
+  Program program = twoDeviceProgram("shared", "private");
+  program.executables[1].binary = bytesOf("unplug");
+  Executor executor = must(create(program));
+  for (int run = 0; run < 2; ++run)
+    EXPECT_EQ(runError(executor, {int32Tensor({1, 2, 3, 4})}),
+              "the run failed on 'fake:private': the device was unplugged");
+}
+
+TEST(Executor, SaysWhyItCannotStart) {
+  EXPECT_EQ(errorOf(create(twoDeviceProgram("shared", "absent"))),
+            "cannot run on 'fake:absent': the board is not plugged in");
+
+  Program program = twoDeviceProgram("shared", "private");
+  program.devices[1].arenaSize = (1 << 20) - 8;
+  EXPECT_EQ(errorOf(create(program)), "cannot load a constant on 'fake:private': memory 'main' has "
+                                      "8 bytes free, and 16 are needed");
+  program.executables[0].binary = bytesOf("sub");
+  EXPECT_EQ(errorOf(create(program)),
+            "cannot load a kernel on 'fake:shared': no kernel is named 'sub'");
+  program.devices[1].plugin = "gone";
+  EXPECT_THAT(errorOf(create(program)),
+              HasSubstr("cannot run the model: no plugin is named 'gone' (known targets: fake:"));
+  program.devices.pop_back();
+  EXPECT_EQ(errorOf(create(program)),
+            "the program is inconsistent: executable 1: device 1 does not exist");
+}
+
+TEST(Program, VerifierNamesThePartAtFault) {
+  const auto faultAfter = [](auto spoil) {
+    Program program = twoDeviceProgram("shared", "private");
+    spoil(program);
+    return errorOf(verify(program));
+  };
+  EXPECT_EQ(faultAfter([](Program &p) { p.devices[1].machine.memories.clear(); }),
+            "device 1: it has no memory");
+  EXPECT_EQ(faultAfter([](Program &p) { p.constants[0].device = 2; }),
+            "constant 0: device 2 does not exist");
+  EXPECT_EQ(faultAfter([](Program &p) { p.inputs[0].type.shape = {-4}; }),
+            "input 0: int32[-4] is not a valid type");
+  EXPECT_EQ(faultAfter([](Program &p) { p.inputs[0].type.shape = {1LL << 62}; }),
+            "input 0: int32[4611686018427387904] is not a valid type");
+  EXPECT_EQ(faultAfter([](Program &p) { p.inputs[0].requiredValue.emplace(3); }),
+            "input 0: int32[4] takes 16 bytes, not 3");
+  EXPECT_EQ(faultAfter([](Program &p) { p.outputs[0].range.size = 20; }),
+            "output 0: int32[4] takes 16 bytes, not 20");
+  EXPECT_EQ(faultAfter([](Program &p) { p.outputs[0].range.offset = UINT64_MAX; }),
+            "output 0: 16 bytes at offset 18446744073709551615 leave an arena of 256 bytes");
+  EXPECT_EQ(faultAfter([](Program &p) { launchAt(p, 0).executable = 2; }),
+            "step 0: executable 2 does not exist");
+  EXPECT_EQ(faultAfter([](Program &p) { launchAt(p, 0).executable = 1; }),
+            "step 0: it runs on device 1, but has an argument on device 0");
+  EXPECT_EQ(faultAfter([](Program &p) { launchAt(p, 0).inputs[1].offset = 4; }),
+            "step 0: 16 bytes at offset 4 leave a constant of 16 bytes");
+  EXPECT_EQ(faultAfter([](Program &p) { launchAt(p, 0).inputs[1].constant = 1; }),
+            "step 0: constant 1 is not on device 0");
+  EXPECT_EQ(faultAfter([](Program &p) { launchAt(p, 0).outputs[0].constant = 0; }),
+            "step 0: it writes constant 0");
+  EXPECT_EQ(faultAfter([](Program &p) { std::get<Program::Transfer>(p.steps[1]).to.size = 8; }),
+            "step 1: it copies 16 bytes to a range of 8");
+}
+
+} // namespace
+} // namespace tenon::hal::test
