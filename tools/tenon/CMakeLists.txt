@@ -28,3 +28,6 @@ target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}" ONNX
 target_link_libraries(tenon PRIVATE
   tenon_hal CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libzip
   "${TENON_ONNX_PROTO_LIBRARY}" protobuf::libprotobuf)
+
+# It links none of these, but opens them to run a model.
+add_dependencies(tenon tenon_compiler tenon_plugin_cpu tenon_plugin_npu)
