@@ -1,0 +1,5 @@
+tenon_add_core_library(tenon_graph
+  SOURCES FoldConstants.cpp FoldScales.cpp Passes.cpp Rewrites.cpp SimplifyArithmetic.cpp
+          SimplifyViews.cpp SinkTransposes.cpp
+  LIBRARIES tenon_evaluate)
+tenon_tablegen(tenon_graph Passes.td Passes.h.inc -gen-pass-decls -name=Tn)

@@ -56,6 +56,8 @@ ElementsAttr constantValue(RankedTensorType type, AsmResourceBlob bytes) {
 }
 
 TypedAttr splatValue(Value value) {
+  while (auto broadcast = value.getDefiningOp<BroadcastOp>())
+    value = broadcast.getInput();
   auto constant = value.getDefiningOp<ConstantOp>();
   auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : nullptr;
   return splat ? splat.getSplatValue<TypedAttr>() : nullptr;

@@ -21,7 +21,7 @@ mlir::DenseElementsAttr denseElements(mlir::RankedTensorType type, llvm::ArrayRe
 /// takes it over. `bytes` must be aligned for the element type.
 mlir::ElementsAttr constantValue(mlir::RankedTensorType type, mlir::AsmResourceBlob bytes);
 
-/// The scalar that fills `value`, if that is a splat constant; otherwise null.
+/// The scalar that fills `value`, if that is a splat constant or a broadcast of one; else null.
 mlir::TypedAttr splatValue(mlir::Value value);
 
 } // namespace tenon::tn

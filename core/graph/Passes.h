@@ -1,0 +1,19 @@
+// The graph stage: rewrites of `tn` that pay on every target.
+#pragma once
+
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassManager.h>
+
+namespace tenon {
+
+#define GEN_PASS_DECL
+#include "core/graph/Passes.h.inc"
+
+/// Adds the whole stage to `passes`, which runs on a module.
+void buildGraphPipeline(mlir::OpPassManager &passes);
+
+/// Makes each pass of the stage available by name.
+void registerGraphPasses();
+
+} // namespace tenon

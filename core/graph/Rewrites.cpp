@@ -1,0 +1,29 @@
+#include "core/graph/Rewrites.h"
+
+#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
+
+using namespace mlir;
+
+namespace tenon::graph {
+
+LogicalResult applyPatterns(Operation *root, RewritePatternSet patterns) {
+  // Rewrites push ops forward, so one sweep from the top does nearly all the work.
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setMaxIterations(GreedyRewriteConfig::kNoLimit);
+  return applyPatternsGreedily(root, std::move(patterns), config);
+}
+
+Value createSplat(OpBuilder &builder, Location location, RankedTensorType type, TypedAttr scalar) {
+  auto value = DenseElementsAttr::get(type.clone(ArrayRef<int64_t>()), scalar);
+  Value constant = tn::ConstantOp::create(builder, location, value);
+  if (type.getRank() == 0)
+    return constant;
+  return tn::BroadcastOp::create(builder, location, type, constant, ArrayRef<int64_t>());
+}
+
+RankedTensorType staticTypeOf(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  return type && type.hasStaticShape() ? type : nullptr;
+}
+
+} // namespace tenon::graph

@@ -1,0 +1,18 @@
+// What the graph passes share.
+#pragma once
+
+#include "core/tn/Ops.h"
+
+namespace tenon::graph {
+
+/// Applies `patterns` until none matches, and erases unused ops.
+mlir::LogicalResult applyPatterns(mlir::Operation *root, mlir::RewritePatternSet patterns);
+
+/// A tensor of the static `type` that holds `scalar` everywhere, and stores it once.
+mlir::Value createSplat(mlir::OpBuilder &builder, mlir::Location location,
+                        mlir::RankedTensorType type, mlir::TypedAttr scalar);
+
+/// The type of `value`, if it is a tensor of static shape; otherwise null.
+mlir::RankedTensorType staticTypeOf(mlir::Value value);
+
+} // namespace tenon::graph

@@ -1,0 +1,41 @@
+// The table of supported ops. Each family of ops has a file in ops/, which adds its own.
+#pragma once
+
+#include "core/import/Node.h"
+
+#include <llvm/ADT/StringMap.h>
+
+#include <functional>
+
+namespace tenon::importer {
+
+/// A node's outputs in order, of which the optional ones at the end may be left off.
+struct Outputs {
+  Outputs(mlir::Value value) : values{value} {}
+  Outputs(llvm::SmallVector<mlir::Value> values) : values(std::move(values)) {}
+  /// For `return builder.refuse(...)`.
+  Outputs(mlir::LogicalResult /*failure*/) {}
+
+  llvm::SmallVector<mlir::Value> values;
+};
+
+struct Converter {
+  /// How many of the first inputs must be present.
+  size_t requiredInputs;
+  std::function<Outputs(Node &, Builder &)> convert;
+};
+
+/// By op type, for the standard domain.
+using Converters = llvm::StringMap<Converter>;
+
+void addActivations(Converters &converters);
+void addElementwise(Converters &converters);
+void addGenerators(Converters &converters);
+void addIndexing(Converters &converters);
+void addMatrixProducts(Converters &converters);
+void addNormalizations(Converters &converters);
+void addReductions(Converters &converters);
+void addShapes(Converters &converters);
+void addWindows(Converters &converters);
+
+} // namespace tenon::importer

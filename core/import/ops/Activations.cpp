@@ -1,0 +1,166 @@
+// Activation functions. All but Gelu are plain primitives, which transposes can pass.
+#include "core/import/Converters.h"
+
+#include <cmath>
+#include <numbers>
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+using enum tn::MapKind;
+
+/// An op that `build` computes from its one input, in f32 if that is a narrower float.
+Converter activation(Value (*build)(Node &, Builder &, Value)) {
+  return {1, [=](Node &node, Builder &b) {
+            Value x = node.input(0);
+            return b.cast(build(node, b, b.widen(x)), elementTypeOf(x));
+          }};
+}
+
+Value logistic(Builder &b, Value x) {
+  return b.map(Div, {1.0, b.map(Add, {b.map(Exp, {b.map(Neg, {x})}), 1.0})});
+}
+
+Value clampedLine(Builder &b, Value x, double slope, double offset) {
+  return b.map(Min, {b.map(Max, {b.map(Add, {b.map(Mul, {x, slope}), offset}), 0.0}), 1.0});
+}
+
+/// `x` where that is not negative, and elsewhere `negative`.
+Value belowZero(Builder &b, Value x, Value negative) {
+  return b.map(Select, {b.map(Lt, {x, 0.0}), negative, x});
+}
+
+Value scaledExpMinusOne(Builder &b, Value x, double scale) {
+  return b.map(Mul, {b.map(Sub, {b.map(Exp, {x}), 1.0}), scale});
+}
+
+Value sigmoid(Node & /*node*/, Builder &b, Value x) {
+  return logistic(b, x);
+}
+
+Value swish(Node &node, Builder &b, Value x) {
+  return b.map(Mul, {x, logistic(b, b.map(Mul, {x, node.real("alpha").value_or(1)}))});
+}
+
+Value hardSigmoid(Node &node, Builder &b, Value x) {
+  return clampedLine(b, x, node.real("alpha").value_or(0.2), node.real("beta").value_or(0.5));
+}
+
+Value hardSwish(Node & /*node*/, Builder &b, Value x) {
+  return b.map(Mul, {x, clampedLine(b, x, 1.0 / 6, 0.5)});
+}
+
+Value leakyRelu(Node &node, Builder &b, Value x) {
+  return belowZero(b, x, b.map(Mul, {x, node.real("alpha").value_or(0.01)}));
+}
+
+Value thresholdedRelu(Node &node, Builder &b, Value x) {
+  return b.map(Select, {b.map(Gt, {x, node.real("alpha").value_or(1)}), x, 0.0});
+}
+
+Value elu(Node &node, Builder &b, Value x) {
+  return belowZero(b, x, scaledExpMinusOne(b, x, node.real("alpha").value_or(1)));
+}
+
+Value celu(Node &node, Builder &b, Value x) {
+  double alpha = node.real("alpha").value_or(1);
+  return belowZero(b, x, scaledExpMinusOne(b, b.map(Div, {x, alpha}), alpha));
+}
+
+Value selu(Node &node, Builder &b, Value x) {
+  Value negative = scaledExpMinusOne(b, x, node.real("alpha").value_or(1.6732632));
+  return b.map(Mul, {belowZero(b, x, negative), node.real("gamma").value_or(1.050701)});
+}
+
+/// log(1 + exp(x)), arranged so that the exponential cannot overflow.
+Value softplus(Node & /*node*/, Builder &b, Value x) {
+  Value tail = b.map(Exp, {b.map(Neg, {b.map(Abs, {x})})});
+  return b.map(Add, {b.map(Max, {x, 0.0}), b.map(Log, {b.map(Add, {tail, 1.0})})});
+}
+
+Value mish(Node &node, Builder &b, Value x) {
+  return b.map(Mul, {x, b.map(Tanh, {softplus(node, b, x)})});
+}
+
+Value softsign(Node & /*node*/, Builder &b, Value x) {
+  return b.map(Div, {x, b.map(Add, {b.map(Abs, {x}), 1.0})});
+}
+
+Value shrink(Node &node, Builder &b, Value x) {
+  double bias = node.real("bias").value_or(0);
+  double threshold = node.real("lambd").value_or(0.5);
+  if (!isFloat(x))
+    x = b.cast(x, b.ops().getF64Type());
+  Value above = b.map(Select, {b.map(Gt, {x, threshold}), b.map(Sub, {x, bias}), 0.0});
+  return b.map(Select, {b.map(Lt, {x, -threshold}), b.map(Add, {x, bias}), above});
+}
+
+Value gelu(Node &node, Builder &b, Value input) {
+  StringRef mode = node.choice("approximate", {"none", "tanh"});
+  NamedAttribute approximate("approximate", b.ops().getStringAttr(mode));
+  return b.composite("gelu", input, approximate, [&](ValueRange inputs) {
+    Value x = inputs[0];
+    Value curve;
+    if (mode == "tanh") {
+      Value cubic = b.map(Mul, {b.map(Mul, {b.map(Mul, {x, x}), x}), 0.044715});
+      curve = b.map(Tanh, {b.map(Mul, {b.map(Add, {x, cubic}), std::sqrt(2 / std::numbers::pi)})});
+    } else {
+      curve = b.map(Erf, {b.map(Mul, {x, 1 / std::numbers::sqrt2})});
+    }
+    return b.map(Mul, {b.map(Mul, {x, 0.5}), b.map(Add, {curve, 1.0})});
+  });
+}
+
+Outputs convertRelu(Node &node, Builder &b) {
+  return b.map(Max, {node.input(0), 0.0});
+}
+
+Outputs convertPRelu(Node &node, Builder &b) {
+  Value x = node.input(0);
+  // Before opset 7, a list of slopes is for the channels, and not for the last axis.
+  bool isPerChannel = node.opset() < 7 && rankOf(node.input(1)) == 1 && rankOf(x) > 1;
+  Value slope = isPerChannel ? b.spread(node.input(1), shapeOf(x), 1)
+                             : b.broadcastTo(node.input(1), shapeOf(x));
+  return belowZero(b, x, b.map(Mul, {x, slope}));
+}
+
+Outputs convertClip(Node &node, Builder &b) {
+  Value x = node.input(0);
+  auto limit = [&](tn::MapKind kind, StringRef name, size_t index) {
+    if (node.opset() >= 11) {
+      if (Value bound = node.input(index))
+        x = b.map(kind, {x, b.reshape(bound, {})});
+    } else if (std::optional<double> bound = node.real(name)) {
+      x = b.map(kind, {x, *bound});
+    }
+  };
+  limit(Max, "min", 1);
+  limit(Min, "max", 2);
+  return x;
+}
+
+} // namespace
+
+void addActivations(Converters &converters) {
+  converters["Celu"] = activation(celu);
+  converters["Clip"] = {1, convertClip};
+  converters["Elu"] = activation(elu);
+  converters["Gelu"] = activation(gelu);
+  converters["HardSigmoid"] = activation(hardSigmoid);
+  converters["HardSwish"] = activation(hardSwish);
+  converters["LeakyRelu"] = activation(leakyRelu);
+  converters["Mish"] = activation(mish);
+  converters["PRelu"] = {2, convertPRelu};
+  converters["Relu"] = {1, convertRelu};
+  converters["Selu"] = activation(selu);
+  converters["Shrink"] = activation(shrink);
+  converters["Sigmoid"] = activation(sigmoid);
+  converters["Softplus"] = activation(softplus);
+  converters["Softsign"] = activation(softsign);
+  converters["Swish"] = activation(swish);
+  converters["ThresholdedRelu"] = activation(thresholdedRelu);
+}
+
+} // namespace tenon::importer

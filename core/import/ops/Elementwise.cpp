@@ -1,0 +1,175 @@
+// Arithmetic, comparisons, logic and casts.
+#include "core/import/Converters.h"
+
+#include <limits>
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+using enum tn::MapKind;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// An op that is one `tn.map` of its inputs.
+Converter direct(tn::MapKind kind) {
+  size_t count = tn::operandCount(kind);
+  return {count, [=](Node &node, Builder &b) {
+            return b.map(kind, llvm::map_to_vector(llvm::seq(count), [&](size_t index) {
+                           return Operand(node.input(index));
+                         }));
+          }};
+}
+
+Value combineInputs(Node &node, Builder &b, tn::MapKind kind) {
+  SmallVector<Value> inputs = node.inputs();
+  Value result = inputs.front();
+  for (Value input : llvm::drop_begin(inputs))
+    result = b.map(kind, {result, input});
+  return result;
+}
+
+Converter variadic(tn::MapKind kind) {
+  return {1, [=](Node &node, Builder &b) { return combineInputs(node, b, kind); }};
+}
+
+Outputs convertMean(Node &node, Builder &b) {
+  return b.map(Div, {combineInputs(node, b, Add), static_cast<double>(node.inputs().size())});
+}
+
+Outputs convertMod(Node &node, Builder &b) {
+  Value divisor = node.input(1);
+  Value rest = b.map(Rem, {node.input(0), divisor});
+  if (node.flag("fmod") || elementTypeOf(divisor).isUnsignedInteger())
+    return rest;
+  // The result takes the divisor's sign, even if it is a float's zero.
+  if (isFloat(rest))
+    rest = b.map(Select, {b.map(Eq, {rest, 0.0}), b.map(Div, {0.0, divisor}), rest});
+  Value signsDiffer = b.map(Xor, {b.map(Lt, {rest, 0.0}), b.map(Lt, {divisor, 0.0})});
+  Value needsShift = b.map(And, {signsDiffer, b.map(Ne, {rest, 0.0})});
+  return b.map(Select, {needsShift, b.map(Add, {rest, divisor}), rest});
+}
+
+/// Squares and multiplies, which is exact where a float's `pow` is not.
+Outputs convertIntegerPow(Node &node, Builder &b) {
+  Value base = node.input(0);
+  std::optional<HostTensor> known = node.peek(node.input(1));
+  if (!known || known->size() != 1 || known->get<double>(0) != known->get<uint64_t>(0) ||
+      known->get<double>(0) < 0)
+    return b.refuse("an integer base needs one constant exponent that is whole and not negative");
+  Value result =
+      b.broadcastTo(b.scalar(elementTypeOf(base), 1), b.commonShape(shapeOf(base), known->shape()));
+  for (auto bits = known->get<uint64_t>(0); bits != 0; bits /= 2) {
+    if (bits % 2 == 1)
+      result = b.map(Mul, {result, base});
+    base = b.map(Mul, {base, base});
+  }
+  return result;
+}
+
+Outputs convertPow(Node &node, Builder &b) {
+  Value base = node.input(0);
+  Value exponent = node.input(1);
+  if (!isFloat(base))
+    return convertIntegerPow(node, b);
+  Value wide = elementTypeOf(exponent) == elementTypeOf(base) ? base : b.widen(base);
+  return b.cast(b.map(Pow, {wide, b.cast(exponent, elementTypeOf(wide))}), elementTypeOf(base));
+}
+
+Outputs convertReciprocal(Node &node, Builder &b) {
+  return b.map(Div, {1.0, node.input(0)});
+}
+
+Outputs convertSign(Node &node, Builder &b) {
+  Value x = node.input(0);
+  return b.map(Select, {b.map(Gt, {x, 0.0}), 1.0, b.map(Select, {b.map(Lt, {x, 0.0}), -1.0, x})});
+}
+
+Outputs convertTan(Node &node, Builder &b) {
+  Value x = b.widen(node.input(0));
+  return b.cast(b.map(Div, {b.map(Sin, {x}), b.map(Cos, {x})}), elementTypeOf(node.input(0)));
+}
+
+Outputs convertIsNaN(Node &node, Builder &b) {
+  return b.map(Ne, {node.input(0), node.input(0)});
+}
+
+Outputs convertIsInf(Node &node, Builder &b) {
+  Value x = node.input(0);
+  Value result = b.broadcastTo(b.scalar(b.ops().getI1Type(), 0), shapeOf(x));
+  if (!isFloat(x))
+    return b.refuse("the input must be a float, but is {0}", describe(x.getType()));
+  if (node.flag("detect_positive", true))
+    result = b.map(Eq, {x, kInfinity});
+  if (node.flag("detect_negative", true))
+    result = b.map(Or, {result, b.map(Eq, {x, -kInfinity})});
+  return result;
+}
+
+Outputs castTo(Node &node, Builder &b, Type type) {
+  // These concern only the float8 types.
+  node.ignore("saturate");
+  node.ignore("round_mode");
+  if (!type)
+    return b.refuse("the required attribute 'to' is missing");
+  return b.cast(node.input(0), type);
+}
+
+Outputs convertCast(Node &node, Builder &b) {
+  return castTo(node, b, node.elementType("to"));
+}
+
+Outputs convertCastLike(Node &node, Builder &b) {
+  return castTo(node, b, elementTypeOf(node.input(1)));
+}
+
+Outputs convertIdentity(Node &node, Builder & /*b*/) {
+  return node.input(0);
+}
+
+Outputs convertDropout(Node &node, Builder &b) {
+  Value x = node.input(0);
+  bool isTraining = node.opset() < 7 && !node.flag("is_test");
+  if (isTraining || llvm::is_contained(node.integerInput(2).value_or(Sizes()), 1))
+    return b.refuse("training mode is not supported");
+  // Inference drops nothing, whatever the ratio.
+  node.ignore("ratio");
+  node.ignore("seed");
+  node.input(1);
+  Type maskType = node.opset() < 10 ? elementTypeOf(x) : b.ops().getI1Type();
+  return SmallVector{x, b.broadcastTo(b.scalar(maskType, 1), shapeOf(x))};
+}
+
+} // namespace
+
+void addElementwise(Converters &converters) {
+  const std::pair<StringRef, tn::MapKind> kinds[] = {
+      {"Abs", Abs},        {"Add", Add},        {"And", And},        {"BitwiseAnd", And},
+      {"BitwiseNot", Not}, {"BitwiseOr", Or},   {"BitwiseXor", Xor}, {"Ceil", Ceil},
+      {"Cos", Cos},        {"Div", Div},        {"Equal", Eq},       {"Erf", Erf},
+      {"Exp", Exp},        {"Floor", Floor},    {"Greater", Gt},     {"GreaterOrEqual", Ge},
+      {"Less", Lt},        {"LessOrEqual", Le}, {"Log", Log},        {"Mul", Mul},
+      {"Neg", Neg},        {"Not", Not},        {"Or", Or},          {"Round", Round},
+      {"Sin", Sin},        {"Sqrt", Sqrt},      {"Sub", Sub},        {"Tanh", Tanh},
+      {"Where", Select},   {"Xor", Xor}};
+  for (auto [opType, kind] : kinds)
+    converters[opType] = direct(kind);
+  converters["Max"] = variadic(Max);
+  converters["Min"] = variadic(Min);
+  converters["Sum"] = variadic(Add);
+  converters["Cast"] = {1, convertCast};
+  converters["CastLike"] = {2, convertCastLike};
+  converters["Dropout"] = {1, convertDropout};
+  converters["Identity"] = {1, convertIdentity};
+  converters["IsInf"] = {1, convertIsInf};
+  converters["IsNaN"] = {1, convertIsNaN};
+  converters["Mean"] = {1, convertMean};
+  converters["Mod"] = {2, convertMod};
+  converters["Pow"] = {2, convertPow};
+  converters["Reciprocal"] = {1, convertReciprocal};
+  converters["Sign"] = {1, convertSign};
+  converters["Tan"] = {1, convertTan};
+}
+
+} // namespace tenon::importer

@@ -1,0 +1,214 @@
+// Softmax and the normalizations. Their statistics are computed in at least f32.
+#include "core/import/Converters.h"
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+using enum tn::MapKind;
+using tn::ReduceKind;
+
+/// Repeats `reduced` along the `axes` of `like` that a reduction dropped.
+Value restore(Builder &b, Value reduced, Value like, ArrayRef<int64_t> axes) {
+  return b.spread(reduced, shapeOf(like), tn::otherAxes(rankOf(like), axes));
+}
+
+/// 1 / sqrt(mean(x^2) + epsilon).
+Value inverseRms(Builder &b, Value x, ArrayRef<int64_t> axes, double epsilon) {
+  return b.map(Div, {1.0, b.map(Sqrt, {b.map(Add, {b.mean(b.map(Mul, {x, x}), axes), epsilon})})});
+}
+
+Value center(Builder &b, Value x, ArrayRef<int64_t> axes) {
+  return b.map(Sub, {x, restore(b, b.mean(x, axes), x, axes)});
+}
+
+Value divideByRms(Builder &b, Value x, ArrayRef<int64_t> axes, double epsilon) {
+  return b.map(Mul, {x, restore(b, inverseRms(b, x, axes, epsilon), x, axes)});
+}
+
+/// Gives `x` zero mean and unit variance over `axes`.
+Value standardize(Builder &b, Value x, ArrayRef<int64_t> axes, double epsilon) {
+  return b.cast(divideByRms(b, center(b, b.widen(x), axes), axes, epsilon), elementTypeOf(x));
+}
+
+Value scaleChannels(Builder &b, Value x, Value scale, Value shift) {
+  Value scaled = b.map(Mul, {x, b.spread(scale, shapeOf(x), 1)});
+  return b.map(Add, {scaled, b.spread(shift, shapeOf(x), 1)});
+}
+
+double epsilonOf(Node &node) {
+  return node.real("epsilon").value_or(1e-5F);
+}
+
+/// The axes from the attribute `axis` to the last.
+FailureOr<Sizes> trailingAxes(Node &node, int64_t defaultAxis) {
+  int64_t rank = rankOf(node.input(0));
+  FailureOr<int64_t> first = node.axis(node.integer("axis").value_or(defaultAxis), rank);
+  if (failed(first))
+    return failure();
+  return axisRange(*first, rank);
+}
+
+NamedAttribute axesParameter(Builder &b, ArrayRef<int64_t> axes) {
+  return {"axes", b.ops().getDenseI64ArrayAttr(axes)};
+}
+
+NamedAttribute epsilonParameter(Builder &b, double epsilon) {
+  return {"epsilon", b.ops().getF32FloatAttr(static_cast<float>(epsilon))};
+}
+
+template <bool IsLog>
+Outputs convertSoftmax(Node &node, Builder &b) {
+  // Before opset 13, all the axes from the given one on count as one.
+  bool coversTrailingAxes = node.opset() < 13;
+  FailureOr<Sizes> axes = trailingAxes(node, coversTrailingAxes ? 1 : -1);
+  if (failed(axes))
+    return failure();
+  if (!coversTrailingAxes)
+    axes->truncate(1);
+
+  auto decompose = [&](ValueRange inputs) {
+    Value x = b.widen(inputs[0]);
+    Value shifted = b.map(Sub, {x, restore(b, b.reduce(ReduceKind::Max, x, *axes), x, *axes)});
+    Value powers = b.map(Exp, {shifted});
+    Value total = b.reduce(ReduceKind::Sum, powers, *axes);
+    Value result = IsLog ? b.map(Sub, {shifted, restore(b, b.map(Log, {total}), x, *axes)})
+                         : b.map(Div, {powers, restore(b, total, x, *axes)});
+    return b.cast(result, elementTypeOf(inputs[0]));
+  };
+  return b.composite(IsLog ? "log_softmax" : "softmax", node.input(0), axesParameter(b, *axes),
+                     decompose);
+}
+
+Outputs convertLayerNormalization(Node &node, Builder &b) {
+  FailureOr<Sizes> axes = trailingAxes(node, -1);
+  if (failed(axes) || failed(node.checkStashType()))
+    return failure();
+  Value x = node.input(0);
+  double epsilon = epsilonOf(node);
+  SmallVector<Value> operands = {x, node.input(1)};
+  if (Value bias = node.input(2))
+    operands.push_back(bias);
+
+  auto decompose = [&](ValueRange inputs) {
+    Value y = standardize(b, inputs[0], *axes, epsilon);
+    y = b.map(Mul, {y, b.broadcastTo(inputs[1], shapeOf(x))});
+    return inputs.size() > 2 ? b.map(Add, {y, b.broadcastTo(inputs[2], shapeOf(x))}) : y;
+  };
+  Value y = b.composite("layer_norm", operands,
+                        {axesParameter(b, *axes), epsilonParameter(b, epsilon)}, decompose);
+  if (node.outputCount() == 1)
+    return y;
+
+  Sizes keptShape(shapeOf(x).drop_back(axes->size()));
+  keptShape.resize(rankOf(x), 1);
+  Value wide = b.cast(x, b.ops().getF32Type());
+  return SmallVector{y, b.reshape(b.mean(wide, *axes), keptShape),
+                     b.reshape(inverseRms(b, center(b, wide, *axes), *axes, epsilon), keptShape)};
+}
+
+Outputs convertRmsNormalization(Node &node, Builder &b) {
+  FailureOr<Sizes> axes = trailingAxes(node, -1);
+  if (failed(axes) || failed(node.checkStashType()))
+    return failure();
+  double epsilon = epsilonOf(node);
+  auto decompose = [&](ValueRange inputs) {
+    Value y = b.cast(divideByRms(b, b.widen(inputs[0]), *axes, epsilon), elementTypeOf(inputs[1]));
+    return b.map(Mul, {y, b.broadcastTo(inputs[1], shapeOf(y))});
+  };
+  return b.composite("rms_norm", {node.input(0), node.input(1)},
+                     {axesParameter(b, *axes), epsilonParameter(b, epsilon)}, decompose);
+}
+
+/// `perChannel` makes a scale or a bias that has an element for each channel.
+Value groupNorm(Node &node, Builder &b, int64_t groups, function_ref<Value(Value)> perChannel) {
+  ArrayRef<int64_t> shape = shapeOf(node.input(0));
+  double epsilon = epsilonOf(node);
+  auto decompose = [&](ValueRange inputs) {
+    Value grouped = b.reshape(inputs[0], {shape[0], groups, product(shape.drop_front()) / groups});
+    Value y = b.reshape(standardize(b, grouped, 2, epsilon), shape);
+    return scaleChannels(b, y, inputs[1], inputs[2]);
+  };
+  NamedAttribute groupsParameter("groups", b.ops().getI64IntegerAttr(groups));
+  return b.composite("group_norm",
+                     {node.input(0), perChannel(node.input(1)), perChannel(node.input(2))},
+                     {groupsParameter, epsilonParameter(b, epsilon)}, decompose);
+}
+
+Outputs convertInstanceNormalization(Node &node, Builder &b) {
+  if (failed(node.checkHasChannels()))
+    return failure();
+  return groupNorm(node, b, std::max<int64_t>(shapeOf(node.input(0))[1], 1), std::identity());
+}
+
+Outputs convertGroupNormalization(Node &node, Builder &b) {
+  if (failed(node.checkHasChannels()) || failed(node.checkStashType()))
+    return failure();
+  int64_t channels = shapeOf(node.input(0))[1];
+  int64_t groups = node.integer("num_groups").value_or(0);
+  if (groups < 1 || channels % groups != 0)
+    return b.refuse("attribute 'num_groups' is {0}, but must divide the {1} channels", groups,
+                    channels);
+  // Before opset 21, the scale and the bias have an element for each group.
+  return groupNorm(node, b, groups, [&](Value values) {
+    return node.opset() >= 21
+               ? values
+               : b.reshape(b.spread(values, {groups, channels / groups}, 0), channels);
+  });
+}
+
+/// One scale and one shift for each channel, which a preceding convolution can absorb.
+Outputs convertBatchNormalization(Node &node, Builder &b) {
+  Value x = node.input(0);
+  if (failed(node.checkHasChannels()))
+    return failure();
+  if (node.opset() < 7 ? !node.flag("is_test") : node.flag("training_mode"))
+    return b.refuse("training mode is not supported");
+  if (!node.flag("spatial", true))
+    return b.refuse("attribute 'spatial' is 0, and only 1 is supported");
+  node.ignore("momentum");
+
+  Value wide = b.widen(x);
+  auto input = [&](size_t index) { return b.cast(node.input(index), elementTypeOf(wide)); };
+  Value scale = b.map(Div, {input(1), b.map(Sqrt, {b.map(Add, {input(4), epsilonOf(node)})})});
+  Value shift = b.map(Sub, {input(2), b.map(Mul, {input(3), scale})});
+  return b.cast(scaleChannels(b, wide, scale, shift), elementTypeOf(x));
+}
+
+Outputs convertLrn(Node &node, Builder &b) {
+  Value x = b.widen(node.input(0));
+  if (failed(node.checkHasChannels()))
+    return failure();
+  int64_t size = node.integer("size").value_or(0);
+  if (size < 1)
+    return b.refuse("attribute 'size' is {0}, but must be positive", size);
+  auto alongChannels = [&](int64_t value, int64_t elsewhere) {
+    Sizes values(rankOf(x), elsewhere);
+    values[1] = value;
+    return values;
+  };
+  Value squares = b.pad(b.map(Mul, {x, x}), alongChannels((size - 1) / 2, 0),
+                        alongChannels(size / 2, 0), b.element(elementTypeOf(x), 0));
+  Sizes ones(rankOf(x), 1);
+  Value sums = b.infer<tn::WindowOp>(ReduceKind::Sum, squares, alongChannels(size, 1), ones, ones);
+  Value scaled = b.map(Mul, {sums, node.real("alpha").value_or(1e-4) / size});
+  Value base = b.map(Add, {scaled, node.real("bias").value_or(1)});
+  Value y = b.map(Div, {x, b.map(Pow, {base, node.real("beta").value_or(0.75)})});
+  return b.cast(y, elementTypeOf(node.input(0)));
+}
+
+} // namespace
+
+void addNormalizations(Converters &converters) {
+  converters["BatchNormalization"] = {5, convertBatchNormalization};
+  converters["GroupNormalization"] = {3, convertGroupNormalization};
+  converters["InstanceNormalization"] = {3, convertInstanceNormalization};
+  converters["LayerNormalization"] = {2, convertLayerNormalization};
+  converters["LogSoftmax"] = {1, convertSoftmax</*IsLog=*/true>};
+  converters["LRN"] = {1, convertLrn};
+  converters["RMSNormalization"] = {2, convertRmsNormalization};
+  converters["Softmax"] = {1, convertSoftmax</*IsLog=*/false>};
+}
+
+} // namespace tenon::importer
