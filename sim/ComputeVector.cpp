@@ -14,8 +14,8 @@ template <typename Lane>
 using Exact = std::conditional_t<std::is_integral_v<Lane>, int64_t, Lane>;
 
 // Both give NaN if either operand is.
-constexpr auto kMaximum = [](auto x, auto y) { return x > y || x != x ? x : y; };
-constexpr auto kMinimum = [](auto x, auto y) { return x < y || x != x ? x : y; };
+constexpr auto kMaximum = [](auto x, auto y) { return x > y || std::isnan(x) ? x : y; };
+constexpr auto kMinimum = [](auto x, auto y) { return x < y || std::isnan(x) ? x : y; };
 
 /// Truncates towards zero and saturates. NaN becomes zero.
 int32_t toInteger(float value, Type type) {

@@ -1,7 +1,7 @@
 #include "tests/unit/sim/Fixture.h"
 
+#include <cmath>
 #include <limits>
-#include <random>
 
 namespace tenon::sim::test {
 namespace {
@@ -42,7 +42,7 @@ Result onVectorEngine(const Instruction &instruction, size_t count, Sources... s
 }
 
 template <typename Result>
-Result map(VectorOp op, Type from, Type to, auto first, auto... rest) {
+Result map(VectorOp op, Type from, Type to, const auto &first, const auto &...rest) {
   Map instruction{op,
                   from,
                   to,
@@ -75,8 +75,8 @@ Result multiply(Type type, int32_t m, int32_t n, int32_t k, Operand lhs, Operand
 
 TEST(Matrix, AddsRoundedProductsInOrder) {
   constexpr int kM = 13, kN = 47, kK = 29;
-  std::mt19937 random(1);
-  auto draw = [&] { return std::uniform_real_distribution<float>(-1, 1)(random); };
+  float angle = 0;
+  auto draw = [&] { return std::sin(++angle); };
   Floats lhs(kM * kK), rhs(kK * kN), expected(kM * kN);
   std::ranges::generate(lhs, draw);
   std::ranges::generate(rhs, draw);
