@@ -124,35 +124,35 @@ Result<std::shared_ptr<const Plugin>> Plugin::load(const std::filesystem::path &
   return plugin;
 }
 
-Result<> Plugin::readTables(const TenonPlugin *source) {
-  if (source->struct_size < offsetof(TenonPlugin, compiler))
-    return fail("its plugin table has {} bytes, and needs at least {}", source->struct_size,
+Result<> Plugin::readTables(const TenonPlugin *tables) {
+  if (tables->struct_size < offsetof(TenonPlugin, compiler))
+    return fail("its plugin table has {} bytes, and needs at least {}", tables->struct_size,
                 offsetof(TenonPlugin, compiler));
-  const TenonPlugin tables = sdk::readStruct(source);
-  if (tables.abi_major != TENON_ABI_MAJOR)
+  const TenonPlugin plugin = sdk::readStruct(tables);
+  if (plugin.abi_major != TENON_ABI_MAJOR)
     return fail("it was built for version {} of the plugin ABI, and this host has version {}",
-                tables.abi_major, TENON_ABI_MAJOR);
-  TENON_TRY(catchErrors([&] { sdk::checkExtensions(tables.extensions); }));
+                plugin.abi_major, TENON_ABI_MAJOR);
+  TENON_TRY(catchErrors([&] { sdk::checkExtensions(plugin.extensions); }));
 
-  name_ = sdk::readString(tables.name);
+  name_ = sdk::readString(plugin.name);
   if (!isValidName(name_))
     return fail("its name '{}' is not lower-case letters, digits and underscores", name_);
   if (name_ == "auto")
     return fail("its name 'auto' is reserved");
-  version_ = sdk::readString(tables.version);
+  version_ = sdk::readString(plugin.version);
   if (version_.empty())
     return fail("it has no version");
 
-  if (!tables.description)
+  if (!plugin.description)
     return fail("it has no description table");
-  description_ = sdk::readStruct(tables.description);
+  description_ = sdk::readStruct(plugin.description);
   TENON_TRY(requireEntries("description", {{"enumerate", description_.enumerate}}));
 
-  compiler_ = tables.compiler;
-  hasDriver_ = tables.driver != nullptr;
+  compiler_ = plugin.compiler;
+  hasDriver_ = plugin.driver != nullptr;
   if (!hasDriver_)
     return {};
-  driver_ = sdk::readStruct(tables.driver);
+  driver_ = sdk::readStruct(plugin.driver);
   return checkRequiredEntries(driver_);
 }
 

@@ -103,7 +103,7 @@ void ThreadPool::runUnclaimedParts() {
     kernel_(buffers_, parts_ - ticket, parts_);
     ++finished;
   }
-  if (finished != 0 && (unfinished_ -= finished) == 0)
+  if (finished != 0 && unfinished_.fetch_sub(finished) == finished)
     caller_.wake();
 }
 

@@ -1,4 +1,4 @@
-// Runs the parts of one launch on several threads, with about a microsecond of overhead.
+// Runs the parts of one launch on several threads, without a system call while they are awake.
 #pragma once
 
 #include <atomic>
