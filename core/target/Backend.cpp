@@ -176,9 +176,9 @@ FailureOr<double> Backend::launchCost() const {
   return askCost("launch", costs_.launch);
 }
 
-FailureOr<Operation *> Backend::claim(Operation *op) const {
+FailureOr<Operation *> Backend::claim(Operation *op, std::string *refusal) const {
   Location location = op->getLoc();
-  llvm::Expected<Operation *> claimed = rules_->claim(op);
+  llvm::Expected<Operation *> claimed = rules_->claim(op, refusal);
   if (!claimed)
     return report(location, claimed.takeError());
   return *claimed;

@@ -40,7 +40,9 @@ public:
 
   /// Tries the rules rooted at a `tn` op, in place. Returns the op of the plugin's dialect that
   /// replaced it, or null if none did. Producers that the rule absorbed are left without users.
-  mlir::FailureOr<mlir::Operation *> claim(mlir::Operation *op) const;
+  /// If the plugin declines with a reason, that is stored in `refusal`.
+  mlir::FailureOr<mlir::Operation *> claim(mlir::Operation *op,
+                                           std::string *refusal = nullptr) const;
   /// Whether `op` is of the plugin's dialect.
   bool owns(mlir::Operation *op) const;
 

@@ -81,14 +81,17 @@ Rules::load(MLIRContext *context, StringRef pdl, Dialect *dialect, const RuleFun
   return std::make_unique<Rules>(dialect, RuleRewriter::compile(std::move(*module), functions));
 }
 
-llvm::Expected<Operation *> Rules::claim(Operation *op) const {
+llvm::Expected<Operation *> Rules::claim(Operation *op, std::string *refusal) const {
   OperationName name = op->getName();
   llvm::Expected<RuleRewriter::Outcome> outcome =
       RuleRewriter(op->getContext(), patterns_).apply(op);
   if (!outcome)
     return outcome.takeError();
-  if (!outcome->isRewritten)
+  if (!outcome->isRewritten) {
+    if (refusal)
+      *refusal = std::move(outcome->refusal);
     return nullptr;
+  }
 
   Operation *claimed = outcome->created.size() == 1 ? outcome->created.front() : nullptr;
   if (!claimed || llvm::is_contained(outcome->erased, claimed) || !owns(claimed) ||

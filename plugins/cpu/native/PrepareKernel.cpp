@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Arith/Transforms/Passes.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/Math/Transforms/Passes.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -18,33 +19,111 @@ using namespace mlir;
 namespace tenon::cpu {
 namespace {
 
-/// An f32 constant of a scalar or vector type.
-Value constant(ImplicitLocOpBuilder &builder, Type type, float value) {
-  TypedAttr scalar = builder.getF32FloatAttr(value);
-  auto vector = dyn_cast<VectorType>(type);
-  return arith::ConstantOp::create(builder,
-                                   vector ? DenseElementsAttr::get(vector, scalar) : scalar);
+constexpr int kFractionBits = 23;
+constexpr int kExponentBias = 127;
+
+/// Builds arithmetic in the f32 scalar or vector type of the op that it will replace.
+class FloatBuilder : public ImplicitLocOpBuilder {
+public:
+  explicit FloatBuilder(Operation *op)
+      : ImplicitLocOpBuilder(op->getLoc(), op), type_(op->getResult(0).getType()) {}
+
+  Value real(float value) { return splat(getF32FloatAttr(value)); }
+  Value integer(int32_t value) { return splat(getI32IntegerAttr(value)); }
+
+  template <typename Op, typename... Operands>
+  Value apply(Operands... operands) {
+    return Op::create(*this, operands...);
+  }
+
+  Value toBits(Value x) { return apply<arith::BitcastOp>(shaped(getI32Type()), x); }
+  Value fromBits(Value bits) { return apply<arith::BitcastOp>(type_, bits); }
+  /// False for NaN.
+  Value less(Value x, Value y) { return apply<arith::CmpFOp>(arith::CmpFPredicate::OLT, x, y); }
+
+  /// For an integer in the range of normal exponents.
+  Value powerOfTwo(Value exponent) {
+    Value biased = apply<arith::AddIOp>(exponent, integer(kExponentBias));
+    return fromBits(apply<arith::ShLIOp>(biased, integer(kFractionBits)));
+  }
+
+private:
+  Type shaped(Type element) const {
+    auto vector = dyn_cast<VectorType>(type_);
+    return vector ? vector.clone(element) : element;
+  }
+
+  Value splat(TypedAttr scalar) {
+    auto vector = dyn_cast<VectorType>(shaped(scalar.getType()));
+    return apply<arith::ConstantOp>(vector ? DenseElementsAttr::get(vector, scalar) : scalar);
+  }
+
+  Type type_;
+};
+
+/// MLIR's approximation flushes subnormal results to zero. This one takes x = n log(2) + r with
+/// |r| <= log(2) / 2, and multiplies the Taylor series of exp(r) by 2^n.
+Value expandExp(FloatBuilder &b, Value x) {
+  constexpr float kUnderflow = -104;
+  constexpr float kOverflow = 89;
+  // Adding this rounds to an integer, and leaves that integer in the low bits.
+  constexpr float kRounder = 3 << (kFractionBits - 1);
+  // It has few bits, so that its product with n is exact.
+  constexpr double kLn2High = 355.0 / 512;
+
+  Value underflows = b.less(x, b.real(kUnderflow));
+  x = b.apply<arith::SelectOp>(underflows, b.real(0), x);
+  Value limit = b.real(kOverflow);
+  x = b.apply<arith::SelectOp>(b.less(limit, x), limit, x);
+
+  Value rounder = b.real(kRounder);
+  Value rounded = b.apply<math::FmaOp>(x, b.real(std::numbers::log2e), rounder);
+  Value n = b.apply<arith::SubFOp>(rounded, rounder);
+  Value r = b.apply<math::FmaOp>(n, b.real(-kLn2High), x);
+  r = b.apply<math::FmaOp>(n, b.real(kLn2High - std::numbers::ln2), r);
+
+  Value y = b.real(1.0 / 5040);
+  for (double factorial : {720, 120, 24, 6, 2, 1, 1})
+    y = b.apply<math::FmaOp>(y, r, b.real(1 / factorial));
+
+  // 2^n itself may be out of range, so it is applied in two halves.
+  Value bits = b.toBits(rounded);
+  Value exponent = b.apply<arith::SubIOp>(bits, b.toBits(rounder));
+  Value half = b.apply<arith::ShRSIOp>(exponent, b.integer(1));
+  for (Value part : {half, b.apply<arith::SubIOp>(exponent, half)})
+    y = b.apply<arith::MulFOp>(y, b.powerOfTwo(part));
+  // Selected rather than computed, as a product that underflows is slow on many processors.
+  return b.apply<arith::SelectOp>(underflows, b.real(0), y);
 }
 
 /// MLIR's approximation takes every subnormal for the smallest normal number. So for those,
 /// log(x) becomes log(x * 2^23) - 23 log(2).
-void scaleSubnormals(math::LogOp log) {
-  constexpr int kShift = 23;
-  Type type = log.getType();
-  Value x = log.getOperand();
-  ImplicitLocOpBuilder builder(log.getLoc(), log);
-  Value isTiny = arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT, x,
-                                       constant(builder, type, std::numeric_limits<float>::min()));
-  auto ifTiny = [&](float tiny, float normal) -> Value {
-    Value tinyValue = constant(builder, type, tiny);
-    return arith::SelectOp::create(builder, isTiny, tinyValue, constant(builder, type, normal));
+Value scaleLog(FloatBuilder &b, Value x) {
+  Value isTiny = b.less(x, b.real(std::numeric_limits<float>::min()));
+  auto ifTiny = [&](float tiny, float normal) {
+    Value tinyValue = b.real(tiny);
+    return b.apply<arith::SelectOp>(isTiny, tinyValue, b.real(normal));
   };
+  Value log = b.apply<math::LogOp>(b.apply<arith::MulFOp>(x, ifTiny(1 << kFractionBits, 1)));
+  return b.apply<arith::SubFOp>(log, ifTiny(kFractionBits * std::numbers::ln2, 0));
+}
 
-  Value scaled = arith::MulFOp::create(builder, x, ifTiny(1 << kShift, 1));
-  Value scaledLog = math::LogOp::create(builder, scaled);
-  Value excess = ifTiny(kShift * std::numbers::ln2, 0);
-  log->replaceAllUsesWith(arith::SubFOp::create(builder, scaledLog, excess));
-  log.erase();
+/// Replaces each `Op` on f32, once: the ops that `expand` builds are not visited.
+template <typename Op>
+void expandEach(ModuleOp kernel, Value (*expand)(FloatBuilder &, Value)) {
+  kernel.walk([&](Op op) {
+    if (!getElementTypeOrSelf(op.getType()).isF32())
+      return;
+    FloatBuilder builder(op);
+    op.replaceAllUsesWith(expand(builder, op.getOperand()));
+    op.erase();
+  });
+}
+
+/// A processor with no fused instruction would otherwise call libm for each element.
+LogicalResult fuseOnlyIfFast(math::FmaOp op, PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<LLVM::FMulAddOp>(op, op.getA(), op.getB(), op.getC());
+  return success();
 }
 
 class PrepareKernel : public PassWrapper<PrepareKernel, OperationPass<ModuleOp>> {
@@ -54,22 +133,22 @@ public:
   StringRef getArgument() const override { return "cpu-prepare-kernel"; }
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, math::MathDialect, vector::VectorDialect>();
+    registry
+        .insert<arith::ArithDialect, LLVM::LLVMDialect, math::MathDialect, vector::VectorDialect>();
   }
 
   void runOnOperation() override {
     ModuleOp kernel = getOperation();
     for (auto function : kernel.getOps<func::FuncOp>())
       function.removeArgAttrsAttr();
-    kernel.walk([](math::LogOp log) {
-      if (getElementTypeOrSelf(log.getType()).isF32())
-        scaleSubnormals(log);
-    });
+    expandEach<math::ExpOp>(kernel, expandExp);
+    expandEach<math::LogOp>(kernel, scaleLog);
 
     RewritePatternSet patterns(&getContext());
     populateMathPolynomialApproximationPatterns(patterns, [](StringRef op) {
-      return llvm::is_contained({"math.exp", "math.log", "math.tanh", "math.erf"}, op);
+      return llvm::is_contained({"math.log", "math.tanh", "math.erf"}, op);
     });
+    patterns.add(fuseOnlyIfFast);
     arith::populateExpandBFloat16Patterns(patterns);
     if (failed(applyPatternsGreedily(kernel, std::move(patterns))))
       signalPassFailure();

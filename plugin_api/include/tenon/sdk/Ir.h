@@ -183,6 +183,9 @@ public:
   std::vector<Value> results() const {
     return collect<Value>(ir_->op_result_count(raw_), ir_->op_result);
   }
+  std::vector<Block> regions() const {
+    return collect<Block>(ir_->op_region_count(raw_), ir_->op_region);
+  }
   Value operand(std::size_t index) const { return at<Value>(ir_->op_operand, "operand", index); }
   Value result(std::size_t index = 0) const { return at<Value>(ir_->op_result, "result", index); }
   /// The one block of a region.
