@@ -22,3 +22,14 @@ add_subdirectory(schedule)
 add_subdirectory(lower)
 add_subdirectory(legalize)
 add_subdirectory(plan)
+
+tenon_add_core_library(tenon_pipeline
+  SOURCES Pipeline.cpp Verifiers.cpp
+  LIBRARIES tenon_graph tenon_import tenon_legalize tenon_place tenon_plan)
+
+# Opened at run time, and only to compile. It stays loaded because programs point into its contexts.
+add_library(tenon_compiler MODULE Compiler.cpp)
+set_target_properties(tenon_compiler PROPERTIES OUTPUT_NAME tenon-compiler)
+target_link_libraries(tenon_compiler PRIVATE tenon_pipeline)
+target_link_options(tenon_compiler PRIVATE LINKER:-z,nodelete)
+tenon_use_mlir(tenon_compiler)

@@ -1,0 +1,3 @@
+tenon_add_core_library(tenon_fuse
+  SOURCES FuseProducers.cpp LowerToLinalg.cpp OutlineKernels.cpp StatementBuilder.cpp Statements.cpp
+  LIBRARIES tenon_exec tenon_hal tenon_tn)

@@ -1,0 +1,3 @@
+add_executable(tenon-opt Main.cpp)
+target_link_libraries(tenon-opt PRIVATE tenon_pipeline)
+tenon_use_mlir(tenon-opt)

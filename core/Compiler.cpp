@@ -1,0 +1,187 @@
+// The compiler library's entry point: reads a model, runs the stages, and turns diagnostics into
+// the runtime's errors.
+
+#include "hal/Compiler.h"
+
+#include "core/Pipeline.h"
+#include "core/Verifiers.h"
+#include "core/exec/Ops.h"
+#include "core/import/Importer.h"
+#include "core/plan/Plan.h"
+#include "core/tn/Locations.h"
+#include "hal/Files.h"
+
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/Parser/Parser.h>
+
+using namespace mlir;
+
+namespace tenon {
+namespace {
+
+/// What a compiled program points into.
+struct Storage {
+  MLIRContext context;
+  OwningOpRef<ModuleOp> model;
+  std::vector<AsmResourceBlob> constants;
+};
+
+/// Collects diagnostics as text that starts with the user's node or line.
+class Messages {
+public:
+  explicit Messages(MLIRContext &context)
+      : handler_(&context, [this](Diagnostic &diagnostic) { add(diagnostic); }) {
+    context.printOpOnDiagnostic(false);
+  }
+
+  /// The first error: the others follow from it, or repeat it for other kernels.
+  tl::unexpected<hal::Error> error(TenonStatus status = TENON_ERROR_INVALID_ARGUMENT) const {
+    return tl::unexpected(hal::Error{firstError_, status});
+  }
+
+  const std::vector<std::string> &warnings() const { return warnings_; }
+
+private:
+  void add(const Diagnostic &diagnostic) {
+    std::string place = tn::describeNode(diagnostic.getLocation());
+    auto line = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+    if (place.empty() && line)
+      place =
+          llvm::formatv("{0}:{1}:{2}", line.getFilename().str(), line.getLine(), line.getColumn());
+    const std::string text = place.empty() ? diagnostic.str() : place + ": " + diagnostic.str();
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Warning)
+      warnings_.push_back(text);
+    else if (diagnostic.getSeverity() == DiagnosticSeverity::Error && firstError_.empty())
+      firstError_ = text;
+  }
+
+  std::string firstError_;
+  std::vector<std::string> warnings_;
+  ScopedDiagnosticHandler handler_;
+};
+
+bool isMlirText(const std::filesystem::path &model) {
+  return model.extension() == ".mlir";
+}
+
+OwningOpRef<ModuleOp> parseGraph(const std::filesystem::path &file, MLIRContext &context) {
+  OwningOpRef<ModuleOp> model = parseSourceFile<ModuleOp>(file.string(), &context);
+  const func::FuncOp main = model ? findMain(*model) : nullptr;
+  if (!main || failed(verifyGraph(main)))
+    return nullptr;
+  for (Operation &op : model->getOps()) {
+    if (&op != main) {
+      op.emitOpError("is beside @main, which must be the whole model");
+      return nullptr;
+    }
+  }
+  return model;
+}
+
+hal::DeclaredTensor declare(std::string name, Type tensor) {
+  const hal::TensorType type = tensorTypeOf(tensor);
+  std::vector<hal::Dimension> shape;
+  shape.reserve(type.shape.size());
+  for (const int64_t size : type.shape)
+    shape.push_back({size});
+  return {std::move(name), type.element, std::move(shape)};
+}
+
+hal::Signature signatureOf(func::FuncOp main) {
+  hal::Signature signature;
+  for (auto [index, type] : llvm::enumerate(main.getArgumentTypes()))
+    signature.inputs.push_back(declare(inputName(main, index), type));
+  for (auto [index, type] : llvm::enumerate(main.getResultTypes()))
+    signature.outputs.push_back(declare(outputName(main, index), type));
+  return signature;
+}
+
+hal::Result<> dump(ModuleOp model, const std::filesystem::path &directory, size_t number,
+                   StringRef stage) {
+  if (directory.empty())
+    return {};
+  if (std::error_code error; !std::filesystem::create_directories(directory, error) && error)
+    return hal::fail("cannot create '{}': {}", directory.string(), error.message());
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  model.print(stream, dumpFlags());
+  return hal::writeFileAtomically(directory / llvm::formatv("{0}-{1}.mlir", number, stage).str(),
+                                  text);
+}
+
+hal::Result<> runStages(ModuleOp model, const PipelineSettings &settings,
+                        const std::filesystem::path &dumpDirectory, const Messages &messages) {
+  TENON_TRY(dump(model, dumpDirectory, 0, "import"));
+  // Placement is the last stage that may refuse a model. After it, every node has been accepted.
+  TenonStatus status = TENON_ERROR_UNSUPPORTED;
+  for (auto [index, stage] : llvm::enumerate(pipelineStages())) {
+    PassManager passes(model.getContext());
+    stage.build(passes, settings);
+    if (failed(passes.run(model)))
+      return messages.error(status);
+    TENON_TRY(dump(model, dumpDirectory, index + 1, stage.name));
+    if (stage.name == "place")
+      status = TENON_ERROR_INTERNAL;
+  }
+  return {};
+}
+
+class MlirCompiler : public hal::Compiler {
+public:
+  hal::Result<hal::Signature> inspect(const std::filesystem::path &file) const override {
+    MLIRContext context(MLIRContext::Threading::DISABLED);
+    const Messages messages(context);
+    if (isMlirText(file)) {
+      loadCoreDialects(context);
+      if (const OwningOpRef<ModuleOp> model = parseGraph(file, context))
+        return signatureOf(findMain(*model));
+    } else if (FailureOr<hal::Signature> signature = readOnnxSignature(file, context);
+               succeeded(signature)) {
+      return *signature;
+    }
+    return messages.error();
+  }
+
+  hal::Result<hal::Compilation> compile(const hal::CompileRequest &request) const override {
+    auto storage = std::make_shared<Storage>();
+    MLIRContext &context = storage->context;
+    const Messages messages(context);
+    loadCoreDialects(context);
+
+    PipelineSettings settings;
+    settings.fusion = request.fusion;
+    // A cached kernel skips the stages that a dump is meant to show.
+    if (!request.cacheDirectory.empty() && request.dumpDirectory.empty())
+      settings.cache.emplace(request.cacheDirectory);
+    if (failed(settings.loadBackends(context, request.targets, request.fallback)))
+      return messages.error();
+
+    storage->model = isMlirText(request.model) ? parseGraph(request.model, context)
+                                               : importOnnx(request.model, request.inputs, context);
+    if (!storage->model)
+      return messages.error();
+    ModuleOp model = *storage->model;
+    TENON_TRY(runStages(model, settings, request.dumpDirectory, messages));
+
+    hal::Compilation result;
+    result.program = buildProgram(findMain(model), settings.backends, storage->constants);
+    result.program.storage = storage;
+    result.cachedExecutables = llvm::count_if(model.getOps<ModuleOp>(), [](ModuleOp kernel) {
+      return kernel->hasAttr(exec::kCachedAttr);
+    });
+    result.warnings = messages.warnings();
+    // The context lives as long as the program, but its threads need not.
+    context.disableMultithreading();
+    return result;
+  }
+};
+
+} // namespace
+} // namespace tenon
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const tenon::hal::Compiler *tenon_compiler_entry() {
+  static const tenon::MlirCompiler compiler;
+  return &compiler;
+}

@@ -1,0 +1,157 @@
+#include "core/Pipeline.h"
+
+#include "core/Verifiers.h"
+#include "core/exec/Ops.h"
+#include "core/fuse/Fuse.h"
+#include "core/graph/Passes.h"
+#include "core/legalize/Passes.h"
+#include "core/lower/Lower.h"
+#include "core/place/Place.h"
+#include "core/plan/Plan.h"
+#include "core/schedule/Scheduling.h"
+#include "core/tn/Ops.h"
+
+#include <mlir/Dialect/Affine/IR/AffineOps.h>
+#include <mlir/Dialect/Linalg/IR/Linalg.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+using namespace mlir;
+
+namespace tenon {
+namespace {
+
+/// A pass over a module, the model's or a kernel's, that calls one function.
+class FunctionPass : public PassWrapper<FunctionPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FunctionPass)
+
+  FunctionPass(StringRef name, std::function<LogicalResult(ModuleOp)> run)
+      : name_(name), run_(std::move(run)) {}
+
+  StringRef getName() const override { return name_; }
+
+  void runOnOperation() override {
+    if (failed(run_(getOperation())))
+      signalPassFailure();
+  }
+
+private:
+  StringRef name_;
+  std::function<LogicalResult(ModuleOp)> run_;
+};
+
+/// Runs `step(main, arguments...)`, which need not return anything if it cannot fail.
+template <typename Step, typename... Arguments>
+void addOnModel(OpPassManager &passes, StringRef name, Step step, const Arguments &...arguments) {
+  passes.addPass(std::make_unique<FunctionPass>(name, [step, &arguments...](ModuleOp model) {
+    const func::FuncOp main = findMain(model);
+    if (!main)
+      return failure();
+    if constexpr (std::is_void_v<decltype(step(main, arguments...))>) {
+      step(main, arguments...);
+      return success();
+    } else {
+      return step(main, arguments...);
+    }
+  }));
+}
+
+/// Runs `step` on all kernels in parallel.
+void addOnKernels(OpPassManager &passes, StringRef name,
+                  LogicalResult (*step)(ModuleOp, const Backend &), const Backends &backends) {
+  passes.addNestedPass<ModuleOp>(
+      std::make_unique<FunctionPass>(name, [step, &backends](ModuleOp kernel) {
+        return step(kernel, backends[exec::deviceOf(kernel)]);
+      }));
+}
+
+void buildGraph(OpPassManager &passes, const PipelineSettings & /*settings*/) {
+  addOnModel(passes, "verify-graph", verifyGraph);
+  buildGraphPipeline(passes);
+}
+
+void buildPlace(OpPassManager &passes, const PipelineSettings &settings) {
+  addOnModel(passes, "verify-graph", verifyGraph);
+  addOnModel(passes, "place-nodes", placeNodes, settings.backends, settings.requestedCount);
+}
+
+void buildFuse(OpPassManager &passes, const PipelineSettings &settings) {
+  addOnModel(passes, "verify-placement", verifyPlacement, settings.backends);
+  addOnModel(passes, "form-kernels", formKernels, settings.fusion);
+}
+
+void buildSchedule(OpPassManager &passes, const PipelineSettings &settings) {
+  addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
+  addOnModel(passes, "measure-roofline", measureRoofline, settings.backends);
+  addOnKernels(passes, "schedule-kernel", scheduleKernel, settings.backends);
+  addOnModel(passes, "pack-constants", packConstants);
+}
+
+/// The cache comes after scheduling, since a cached kernel still needs its constants packed.
+void buildLower(OpPassManager &passes, const PipelineSettings &settings) {
+  addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
+  if (settings.cache)
+    passes.addNestedPass<ModuleOp>(createLoadCachedKernelsPass(settings.backends, *settings.cache));
+  addOnKernels(passes, "lower-kernel", lowerKernel, settings.backends);
+}
+
+void buildLegalize(OpPassManager &passes, const PipelineSettings &settings) {
+  passes.addNestedPass<ModuleOp>(createLegalizePass(settings.backends));
+}
+
+void buildEmit(OpPassManager &passes, const PipelineSettings &settings) {
+  const KernelCache *cache = settings.cache ? &*settings.cache : nullptr;
+  passes.addNestedPass<ModuleOp>(createEmitPass(settings.backends, cache));
+}
+
+void buildPlan(OpPassManager &passes, const PipelineSettings &settings) {
+  addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
+  addOnModel(passes, "plan-memory", planMemory, settings.backends);
+}
+
+constexpr std::array kStages = {
+    Stage{"graph", "Fold constants and simplify the graph", buildGraph},
+    Stage{"place", "Give each node a device, and insert transfers", buildPlace},
+    Stage{"fuse", "Lower to linalg, fuse, and outline kernels", buildFuse},
+    Stage{"schedule", "Choose loop orders and tile sizes, and pack constants", buildSchedule},
+    Stage{"lower", "Lower kernels to tiles or to vector loops", buildLower},
+    Stage{"legalize", "Rewrite kernels by their plugin's rules and passes", buildLegalize},
+    Stage{"emit", "Have each plugin encode its kernels", buildEmit},
+    Stage{"plan", "Give tensors their places in each device's arena", buildPlan},
+};
+
+} // namespace
+
+LogicalResult PipelineSettings::loadBackends(MLIRContext &context, ArrayRef<hal::Target> targets,
+                                             const std::optional<hal::Target> &fallback) {
+  SmallVector<hal::Target, 2> all(targets);
+  auto isFallback = [&](const hal::Target &target) { return target.plugin == fallback->plugin; };
+  if (fallback && llvm::none_of(targets, isFallback))
+    all.push_back(*fallback);
+  FailureOr<Backends> loaded = Backends::load(&context, all);
+  if (failed(loaded))
+    return failure();
+  backends = std::move(*loaded);
+  requestedCount = targets.size();
+  return success();
+}
+
+ArrayRef<Stage> pipelineStages() {
+  return kStages;
+}
+
+void loadCoreDialects(MLIRContext &context) {
+  context.loadDialect<tn::TnDialect, tile::TileDialect, exec::ExecDialect, affine::AffineDialect,
+                      arith::ArithDialect, func::FuncDialect, linalg::LinalgDialect,
+                      math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                      tensor::TensorDialect, vector::VectorDialect>();
+}
+
+OpPrintingFlags dumpFlags() {
+  return OpPrintingFlags().elideLargeResourceString(0);
+}
+
+} // namespace tenon

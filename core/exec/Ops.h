@@ -1,0 +1,58 @@
+// The `exec` dialect, and the attributes by which stages hand their decisions on.
+#pragma once
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OpImplementation.h>
+#include <mlir/IR/SymbolTable.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include <optional>
+
+#include "core/exec/Dialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "core/exec/Attributes.h.inc"
+
+#define GET_OP_CLASSES
+#include "core/exec/Ops.h.inc"
+
+namespace tenon::exec {
+
+/// On a placed node or a kernel: the index of its backend.
+inline constexpr llvm::StringLiteral kDeviceAttr = "exec.device";
+/// On the model: a FallbackAttr for each node that fell back.
+inline constexpr llvm::StringLiteral kFallbacksAttr = "exec.fallbacks";
+/// On the last statement of a loop nest: its ScheduleAttr.
+inline constexpr llvm::StringLiteral kScheduleAttr = "exec.schedule";
+/// On a kernel's argument: it is stored in the order in which the schedule reads it.
+inline constexpr llvm::StringLiteral kPackedAttr = "exec.packed";
+/// On a kernel's argument: every launch passes a constant.
+inline constexpr llvm::StringLiteral kConstantAttr = "exec.constant";
+/// On the model: for each device, the fewest cycles in which it could do its part.
+inline constexpr llvm::StringLiteral kRooflineAttr = "exec.roofline_cycles";
+/// On the model: the size of each device's arena.
+inline constexpr llvm::StringLiteral kArenaSizesAttr = "exec.arena_sizes";
+/// On a launch or a transfer: the offset of each result in its device's arena. On an argument of
+/// the model: its offset in each device's arena, or -1 where it is not needed.
+inline constexpr llvm::StringLiteral kOffsetsAttr = "exec.offsets";
+/// On a finished kernel, which is then empty: its executable's bytes.
+inline constexpr llvm::StringLiteral kBinaryAttr = "exec.binary";
+/// On a finished kernel that came from the cache.
+inline constexpr llvm::StringLiteral kCachedAttr = "exec.cached";
+
+/// The device of `op` or of the nearest op around it that has one, which must exist.
+unsigned deviceOf(mlir::Operation *op);
+void setDevice(mlir::Operation *op, unsigned device);
+
+/// The tensor whose memory `tensor` shares: a reshape moves nothing.
+mlir::Value storageOf(mlir::Value tensor);
+
+/// Text that is equal for modules that differ only in their locations.
+std::string structureOf(mlir::ModuleOp module);
+
+/// The bytes of a kernel that is finished.
+std::optional<llvm::StringRef> binaryOf(mlir::ModuleOp kernel);
+
+} // namespace tenon::exec

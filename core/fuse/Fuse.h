@@ -1,0 +1,35 @@
+// The fuse stage: from placed `tn` primitives to kernels.
+#pragma once
+
+#include "hal/Compiler.h"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/BuiltinOps.h>
+
+namespace tenon {
+
+/// Rewrites each placed primitive as statements (see Statements.h), on the same device. Padding and
+/// concatenation become `tensor.insert_slice` chains with a statement for each piece. Constants and
+/// reshapes stay as they are.
+void lowerToLinalg(mlir::func::FuncOp main);
+
+/// Merges elementwise statements into the statements that read them.
+void fuseProducers(mlir::func::FuncOp main, hal::FusionLevel level);
+
+/// Moves each statement, with the reduction that it is the epilogue of, into a kernel, and leaves
+/// an `exec.launch`. So too each op that a plugin claimed. Identical kernels are shared.
+void outlineKernels(mlir::func::FuncOp main, hal::FusionLevel level);
+
+/// Whether `level` lets two ops share a kernel. Those made from one node of the model always may.
+inline bool mayFuse(hal::FusionLevel level, mlir::Operation *producer, mlir::Operation *consumer) {
+  return level != hal::FusionLevel::None || producer->getLoc() == consumer->getLoc();
+}
+
+/// The whole stage.
+inline void formKernels(mlir::func::FuncOp main, hal::FusionLevel level) {
+  lowerToLinalg(main);
+  fuseProducers(main, level);
+  outlineKernels(main, level);
+}
+
+} // namespace tenon

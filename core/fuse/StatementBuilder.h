@@ -1,0 +1,47 @@
+// Builds statements of the form that Statements.h describes.
+#pragma once
+
+#include "core/fuse/Statements.h"
+#include "core/tn/Ops.h"
+
+namespace tenon {
+
+/// A splat `tn.constant`.
+mlir::Value createSplat(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> shape,
+                        mlir::TypedAttr value);
+
+class StatementBuilder {
+public:
+  /// Computes one element, or one term of a reduction, from an element of each input.
+  using Body = llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &, mlir::ValueRange)>;
+
+  /// Starts with a parallel loop for each dimension of the result.
+  StatementBuilder(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> resultShape);
+
+  mlir::AffineExpr parallelLoop(unsigned dimension) const;
+  llvm::SmallVector<mlir::AffineExpr> parallelLoops() const;
+
+  /// Returns the index of the new loop. For one iteration that is just 0, and no loop is added.
+  mlir::AffineExpr addReductionLoop(int64_t extent);
+
+  void addInput(mlir::Value tensor, llvm::ArrayRef<mlir::AffineExpr> indices);
+
+  /// Each of these finishes the statement and returns its result.
+  mlir::Value map(mlir::Type elementType, Body body);
+  /// Yields the first input's elements.
+  mlir::Value copy();
+  /// Reduces the product of the inputs. Sums and products of 16-bit floats accumulate in f32.
+  mlir::Value reduce(tn::ReduceKind kind);
+
+private:
+  mlir::Value create(mlir::Value init, Body body);
+  void pinReductionLoops();
+
+  mlir::ImplicitLocOpBuilder &builder_;
+  llvm::SmallVector<int64_t> resultShape_;
+  llvm::SmallVector<int64_t> reductionExtents_;
+  llvm::SmallVector<mlir::Value> inputs_;
+  llvm::SmallVector<llvm::SmallVector<mlir::AffineExpr>> indices_;
+};
+
+} // namespace tenon

@@ -1,0 +1,29 @@
+// The lower stage: from a scheduled kernel to the form in which its plugin takes over.
+#pragma once
+
+#include "core/target/Backend.h"
+#include "core/tile/Ops.h"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+namespace tenon {
+
+/// Replaces the kernel's statements, if it has any, at the level that its machine asks for.
+mlir::LogicalResult lowerKernel(mlir::ModuleOp kernel, const Backend &backend);
+
+/// Builds, before `statements`, a function of the same name in upstream dialects. It takes a flat
+/// memref for each buffer, then `part` and `parts`, and does that share of the work on vectors.
+mlir::func::FuncOp lowerToVectors(mlir::func::FuncOp statements);
+
+/// Builds, before `statements`, a kernel of `tile` work ops inside `scf` and `arith` ops.
+mlir::FailureOr<tile::KernelOp> lowerToTiles(mlir::func::FuncOp statements,
+                                             const sdk::Machine &machine);
+
+/// Rewrites those `scf` and `arith` ops as `tile`'s own, which are versioned.
+void convertStructureToTile(tile::KernelOp kernel);
+
+/// Orders each pair of accesses by different engines to overlapping scratchpad bytes, one of which
+/// writes. Addresses must be final.
+void insertSynchronization(tile::KernelOp kernel);
+
+} // namespace tenon

@@ -1,0 +1,46 @@
+#include "core/exec/Ops.h"
+#include "core/lower/Lower.h"
+#include "core/schedule/LoopNest.h"
+
+#include <mlir/IR/Dominance.h>
+#include <mlir/Transforms/CSE.h>
+#include <mlir/Transforms/RegionUtils.h>
+
+using namespace mlir;
+
+namespace tenon {
+namespace {
+
+/// The lowerings emit each value where it is used, and leave the sharing to this.
+void removeRedundancy(Operation *function) {
+  IRRewriter rewriter(function->getContext());
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  (void)runRegionDCE(rewriter, function->getRegions());
+}
+
+} // namespace
+
+LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
+  func::FuncOp statements = statementsOf(kernel);
+  if (!statements)
+    return success();
+  auto isScheduled = [](const LoopNest &nest) { return nest.root->hasAttr(exec::kScheduleAttr); };
+  if (!llvm::all_of(loopNestsOf(statements), isScheduled))
+    return kernel.emitError("a kernel must be scheduled before it is lowered");
+
+  if (backend.machine().level == TENON_LEVEL_LOOP) {
+    removeRedundancy(lowerToVectors(statements));
+  } else {
+    const FailureOr<tile::KernelOp> tiles = lowerToTiles(statements, backend.machine());
+    if (failed(tiles))
+      return failure();
+    convertStructureToTile(*tiles);
+    removeRedundancy(*tiles);
+    insertSynchronization(*tiles);
+  }
+  statements.erase();
+  return success();
+}
+
+} // namespace tenon

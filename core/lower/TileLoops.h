@@ -1,0 +1,57 @@
+// The loops over a nest's tiles, which both levels of lowering share.
+#pragma once
+
+#include "core/schedule/Schedule.h"
+
+namespace tenon {
+
+/// One tile. Its sizes are static: a remainder gets its own copy of the code.
+struct Tile {
+  /// For each loop, which of its tiles this is. The reduction loops are at 0 outside their loops.
+  llvm::SmallVector<mlir::Value> indices;
+  llvm::SmallVector<int64_t> sizes;
+};
+
+/// Emits `scf` loops and `arith` index computations at the builder's insertion point.
+class TileLoops {
+public:
+  using Values = llvm::SmallVector<mlir::Value>;
+  using TileBody = llvm::function_ref<void(const Tile &)>;
+  using StepBody = llvm::function_ref<Values(const Tile &, mlir::ValueRange)>;
+
+  TileLoops(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule)
+      : builder_(builder), nest_(nest), schedule_(schedule) {}
+
+  /// Runs `body` on the `part`th of `parts` even shares of the parallel tiles.
+  void forEachTile(mlir::Value part, mlir::Value parts, TileBody body);
+
+  /// Runs `body` on each step of the tile's reduction, passing on the values that it returns.
+  Values forEachStep(const Tile &tile, mlir::ValueRange initial, StepBody body);
+
+  /// The position of the tile's first element.
+  mlir::Value offsetOf(const TiledAccess &access, const Tile &tile);
+
+  /// A value that is 0 exactly in the first step of the tile's reduction.
+  mlir::Value progressOf(const Tile &step);
+
+  mlir::Value constant(int64_t value);
+
+private:
+  using LoopBody = llvm::function_ref<Values(mlir::Value, mlir::ValueRange)>;
+
+  template <typename Op>
+  mlir::Value apply(mlir::Value lhs, mlir::Value rhs) {
+    return builder_.createOrFold<Op>(lhs, rhs);
+  }
+
+  Values loop(mlir::Value begin, mlir::Value end, mlir::ValueRange initial, LoopBody body);
+  void forEachIndex(mlir::Value begin, mlir::Value end, llvm::function_ref<void(mlir::Value)> body);
+  void splitRemainders(Tile tile, unsigned firstLoop, TileBody body);
+  Values stepThrough(Tile tile, unsigned firstLoop, mlir::ValueRange carried, StepBody body);
+
+  mlir::ImplicitLocOpBuilder &builder_;
+  const LoopNest &nest_;
+  const Schedule &schedule_;
+};
+
+} // namespace tenon

@@ -1,0 +1,88 @@
+#include "core/place/Capability.h"
+
+#include "core/exec/Ops.h"
+#include "core/fuse/Fuse.h"
+#include "core/fuse/StatementBuilder.h"
+#include "core/lower/Lower.h"
+#include "core/schedule/Dataflow.h"
+#include "core/schedule/Scheduling.h"
+#include "core/target/Types.h"
+#include "core/tn/Constants.h"
+
+#include <mlir/IR/IRMapping.h>
+
+using namespace mlir;
+
+namespace tenon {
+namespace {
+
+/// A model of just `primitive`. Splats stay constants, as they will in the real kernel.
+OwningOpRef<ModuleOp> isolate(Operation *primitive) {
+  OwningOpRef<ModuleOp> model = ModuleOp::create(primitive->getLoc());
+  ImplicitLocOpBuilder builder(primitive->getLoc(), model->getBodyRegion());
+  auto main = func::FuncOp::create(
+      builder, "main",
+      builder.getFunctionType(primitive->getOperandTypes(), primitive->getResultTypes()));
+  builder.setInsertionPointToEnd(main.addEntryBlock());
+
+  IRMapping mapping;
+  for (auto [operand, argument] : llvm::zip_equal(primitive->getOperands(), main.getArguments())) {
+    const TypedAttr splat = tn::splatValue(operand);
+    const ArrayRef<int64_t> shape = cast<ShapedType>(operand.getType()).getShape();
+    mapping.map(operand, splat ? createSplat(builder, shape, splat) : argument);
+  }
+  Operation *copy = builder.clone(*primitive, mapping);
+  exec::setDevice(copy, 0);
+  func::ReturnOp::create(builder, copy->getResults());
+  return model;
+}
+
+Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machine) {
+  SmallVector<Type> types(primitive->getOperandTypes());
+  llvm::append_range(types, primitive->getResultTypes());
+  for (const Type type : types) {
+    const TenonElementType element = toElementType(getElementTypeOrSelf(type));
+    if (!machine.hasType(element))
+      return "it has no " + std::string(hal::elementName(element));
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
+  const sdk::Machine &machine = backend_.machine();
+  if (machine.level == TENON_LEVEL_GRAPH)
+    return Refusal("none of its rules claims " + primitive->getName().getStringRef().str());
+  if (Refusal refusal = missingType(primitive, machine))
+    return refusal;
+  // Every primitive lowers to loops in upstream dialects, and a native plugin takes them all.
+  if (machine.level == TENON_LEVEL_LOOP)
+    return backend_.isNative() ? Refusal() : Refusal("only a native plugin can take over at loops");
+
+  const OwningOpRef<ModuleOp> trial = isolate(primitive);
+  const std::string text = exec::structureOf(*trial);
+  if (const auto known = verdicts_.find(text); known != verdicts_.end())
+    return known->second;
+  FailureOr<Refusal> verdict = compileOnTrial(*trial);
+  if (succeeded(verdict))
+    verdicts_[text] = *verdict;
+  return verdict;
+}
+
+FailureOr<Capability::Refusal> Capability::compileOnTrial(ModuleOp trial) const {
+  formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop);
+  for (auto kernel : trial.getOps<ModuleOp>()) {
+    for (const LoopNest &nest : loopNestsOf(statementsOf(kernel)))
+      if (llvm::Error error = planDataflow(nest, backend_.machine()).takeError())
+        return Refusal(toString(std::move(error)));
+    if (failed(scheduleKernel(kernel, backend_)) || failed(lowerKernel(kernel, backend_)))
+      return failure();
+    FailureOr<Refusal> verdict = backend_.applyRules(kernel);
+    if (failed(verdict) || verdict->has_value())
+      return verdict;
+  }
+  return Refusal();
+}
+
+} // namespace tenon

@@ -1,0 +1,29 @@
+// Whether a backend can run a primitive. A plugin keeps no list of what it supports, which could
+// disagree with its rules: the primitive is compiled by itself, and the rules decide.
+#pragma once
+
+#include "core/target/Backend.h"
+
+#include <llvm/ADT/StringMap.h>
+
+namespace tenon {
+
+class Capability {
+public:
+  /// Why the backend declines; nothing if it accepts.
+  using Refusal = std::optional<std::string>;
+
+  explicit Capability(const Backend &backend) : backend_(backend) {}
+
+  /// Fails, with an error, only if the plugin is at fault.
+  mlir::FailureOr<Refusal> refusalOf(mlir::Operation *primitive);
+
+private:
+  mlir::FailureOr<Refusal> compileOnTrial(mlir::ModuleOp trial) const;
+
+  const Backend &backend_;
+  /// By the text of the trial, so that a model's repeated layers are tried once.
+  llvm::StringMap<Refusal> verdicts_;
+};
+
+} // namespace tenon

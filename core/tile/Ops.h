@@ -1,0 +1,23 @@
+// The `tile` dialect: a finished kernel, as a portable plugin sees it. See docs/tile.md.
+#pragma once
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/BuiltinTypes.h>
+#include <mlir/IR/OpImplementation.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include "core/tile/Dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "core/tile/Types.h.inc"
+
+#define GET_OP_CLASSES
+#include "core/tile/Ops.h.inc"
+
+namespace tenon::tile {
+
+/// Whether `op` goes to an engine's queue, so that a plugin's rules must rewrite it.
+bool isWorkOp(mlir::Operation *op);
+
+} // namespace tenon::tile
