@@ -41,7 +41,7 @@ AsmResourceBlob constantBytes(ElementsAttr value) {
 
 DenseElementsAttr denseElements(RankedTensorType type, ArrayRef<char> bytes) {
   if (type.getElementType().isInteger(1))
-    return DenseElementsAttr::get(type, ArrayRef<bool>(llvm::to_vector_of<bool>(bytes)));
+    return DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(bytes.begin(), bytes.end())));
   return DenseElementsAttr::getFromRawBuffer(type, bytes);
 }
 

@@ -1,0 +1,50 @@
+// RUN: tenon-opt %s --tn-fold-constants | FileCheck %s
+
+!m = tensor<2x2xi32>
+// CHECK-LABEL: @through_a_broadcast
+// CHECK-NEXT: tn.constant dense<{{\[}}[10, 200], [30, 400]]>
+// CHECK-NEXT: return
+func.func @through_a_broadcast() -> !m {
+  %weights = tn.constant dense<[[1, 2], [3, 4]]> : !m
+  %scale = tn.constant dense<[10, 100]> : tensor<2xi32>
+  %spread = tn.broadcast %scale {dimensions = array<i64: 1>} : (tensor<2xi32>) -> !m
+  %scaled = tn.map "mul" %weights, %spread : (!m, !m) -> !m
+  return %scaled : !m
+}
+
+!large = tensor<100000x100000xi32>
+// CHECK-LABEL: @nothing_large_is_stored
+// CHECK: tn.broadcast
+// CHECK: tn.iota
+// CHECK: tn.map
+// CHECK: tn.reduce
+func.func @nothing_large_is_stored() -> tensor<i32> {
+  %one = tn.constant dense<1> : tensor<i32>
+  %ones = tn.broadcast %one {dimensions = array<i64>} : (tensor<i32>) -> !large
+  %rows = tn.iota {axis = 0} : !large
+  %sum = tn.map "add" %ones, %rows : (!large, !large) -> !large
+  %total = tn.reduce "sum" %sum {axes = array<i64: 0, 1>} : (!large) -> tensor<i32>
+  return %total : tensor<i32>
+}
+
+// The resource survives its fold here, because the next function holds it too.
+// CHECK-LABEL: @packs_a_weight
+// CHECK-NEXT: tn.constant dense<{{\[}}[1, 3], [2, 0]]>
+func.func @packs_a_weight() -> tensor<2x2xi8> {
+  %weights = tn.constant dense_resource<shared> : tensor<3xi8>
+  %padded = tn.pad %weights {low = array<i64: 0>, high = array<i64: 1>, value = 0 : i8}
+      : (tensor<3xi8>) -> tensor<4xi8>
+  %tiles = tn.reshape %padded : (tensor<4xi8>) -> tensor<2x2xi8>
+  %packed = tn.transpose %tiles {permutation = array<i64: 1, 0>} : (tensor<2x2xi8>) -> tensor<2x2xi8>
+  return %packed : tensor<2x2xi8>
+}
+
+// CHECK-LABEL: @keeps_a_weight
+// CHECK: shared: "0x01000000010203"
+func.func @keeps_a_weight(%x: tensor<3xi8>) -> tensor<3xi8> {
+  %weights = tn.constant dense_resource<shared> : tensor<3xi8>
+  %sum = tn.map "add" %x, %weights : (tensor<3xi8>, tensor<3xi8>) -> tensor<3xi8>
+  return %sum : tensor<3xi8>
+}
+
+{-# dialect_resources: { builtin: { shared: "0x01000000010203" } } #-}
