@@ -1,6 +1,7 @@
 add_subdirectory(evaluate)
 add_subdirectory(hal)
 add_subdirectory(import)
+add_subdirectory(kernels)
 add_subdirectory(legalize)
 add_subdirectory(npu)
 add_subdirectory(sdk)

@@ -1,0 +1,5 @@
+tenon_add_unit_test(kernels_test
+  SOURCES Differential.cpp KernelsTest.cpp RandomGraph.cpp
+  LIBRARIES tenon_evaluate tenon_target
+  DEPENDS tenon_compiler tenon_plugin_cpu tenon_plugin_npu)
+tenon_use_mlir(kernels_test)

@@ -1,0 +1,99 @@
+#include "core/tn/Ops.h"
+#include "tests/unit/kernels/RandomGraph.h"
+
+#include <cmath>
+#include <cstdlib>
+
+using namespace mlir;
+
+namespace tenon::test {
+namespace {
+
+using hal::FusionLevel;
+
+class Kernels : public testing::TestWithParam<const char *> {};
+
+/// TENON_RANDOM_GRAPHS asks for a longer run.
+TEST_P(Kernels, RandomGraphsMatchTheEvaluator) {
+  const char *requested = std::getenv("TENON_RANDOM_GRAPHS");
+  const uint32_t count = requested ? std::stoul(requested) : 100;
+  for (const uint32_t seed : llvm::seq(count)) {
+    Graph graph;
+    generateRandomGraph(graph, seed);
+    const FusionLevel fusion = seed % 4 == 0 ? FusionLevel::None : FusionLevel::Loop;
+    ASSERT_TRUE(graph.matchesEvaluator(GetParam(), fusion, 1e-4, /*relativeToLargest=*/true))
+        << "seed " << seed;
+  }
+}
+
+SmallVector<Type> elementTypes(Builder &builder) {
+  SmallVector<Type> types = {builder.getI1Type(), builder.getF16Type(), builder.getBF16Type(),
+                             builder.getF32Type(), builder.getF64Type()};
+  for (const unsigned bits : {8, 16, 32, 64})
+    types.append({builder.getIntegerType(bits), builder.getIntegerType(bits, /*isSigned=*/false)});
+  return types;
+}
+
+/// Every pair of awkward values appears at some position of the `first` and the other tensor.
+HostTensor awkwardValues(Type element, bool first) {
+  const std::array values = {0.0,   1.0,    -1.0,  0.5, -2.5,  3.0,      -7.0,      20.25,
+                             127.0, -128.0, 300.0, 3e9, -1e19, HUGE_VAL, -HUGE_VAL, std::nan("")};
+  const auto count = static_cast<int64_t>(values.size());
+  HostTensor tensor(RankedTensorType::get({count * count}, element));
+  for (const int64_t index : llvm::seq(tensor.size()))
+    tensor.set(index, values.at(first ? index / count : index % count));
+  return tensor;
+}
+
+/// A few units in the last place.
+double toleranceOf(Type element) {
+  auto type = dyn_cast<FloatType>(element);
+  return std::ldexp(8.0, type ? -static_cast<int>(type.getFPMantissaWidth()) : -53);
+}
+
+TEST_P(Kernels, EveryOperationOfEveryTypeMatchesTheEvaluator) {
+  for (size_t index = 0;; ++index) {
+    Graph graph;
+    ImplicitLocOpBuilder &builder = graph.builder();
+    const SmallVector<Type> types = elementTypes(builder);
+    if (index == types.size())
+      break;
+    const Value x = graph.addInput(awkwardValues(types[index], /*first=*/true));
+    const Value y = graph.addInput(awkwardValues(types[index], /*first=*/false));
+
+    SmallVector<Value> outputs;
+    for (const auto kind : llvm::enum_seq(tn::MapKind::Add, tn::MapKind::Select,
+                                          llvm::force_iteration_on_noniterable_enum))
+      if (tn::isDefinedOn(kind, types[index]))
+        outputs.push_back(tn::MapOp::create(builder, kind,
+                                            ValueRange({x, y}).take_front(tn::operandCount(kind))));
+    for (const Type type : types)
+      outputs.push_back(
+          tn::MapOp::create(builder, tn::withElementType(x.getType(), type), tn::MapKind::Cast, x));
+    graph.finish(outputs);
+    EXPECT_TRUE(graph.matchesEvaluator(GetParam(), FusionLevel::Loop, toleranceOf(types[index]),
+                                       /*relativeToLargest=*/false));
+  }
+}
+
+/// In f16 itself, a sum of ones would stop growing at 2048.
+TEST_P(Kernels, HalfPrecisionSumsAccumulateInSinglePrecision) {
+  Graph graph;
+  ImplicitLocOpBuilder &builder = graph.builder();
+  HostTensor ones(RankedTensorType::get({5000, 20}, builder.getF16Type()));
+  for (const int64_t index : llvm::seq(ones.size()))
+    ones.set(index, 1.0);
+  const Value x = graph.addInput(ones);
+  const SmallVector<int64_t> none;
+  const SmallVector<int64_t> rows = {0};
+  graph.finish({tn::ReduceOp::create(builder, tn::ReduceKind::Sum, x, rows),
+                tn::ContractOp::create(builder, x, x, none, none, rows, rows)});
+  EXPECT_TRUE(
+      graph.matchesEvaluator(GetParam(), FusionLevel::Loop, 0, /*relativeToLargest=*/false));
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Kernels, testing::Values("cpu", "npu"),
+                         [](const auto &info) { return std::string(info.param); });
+
+} // namespace
+} // namespace tenon::test
