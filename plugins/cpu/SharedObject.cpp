@@ -7,6 +7,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
+#include <filesystem>
 #include <string>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -52,7 +53,8 @@ File writeMemoryFile(std::span<const std::byte> image) {
 std::string uniquePath(int descriptor) {
   struct stat status{};
   checkSystemCall(fstat(descriptor, &status) == 0);
-  std::string path = "/proc/self/fd/";
+  // A debugger opens this path too, and under "self" would block on a descriptor of its own.
+  std::string path = std::filesystem::canonical("/proc/self").string() + "/fd/";
   for (ino_t bits = status.st_ino; bits != 0; bits >>= 1)
     path += (bits & 1) != 0 ? "./" : "/";
   return path + std::to_string(descriptor);
