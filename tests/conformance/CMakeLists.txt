@@ -1,0 +1,11 @@
+find_path(TENON_ONNX_NODE_TESTS test_add/model.onnx HINTS /usr/share/libonnx-testdata/data/node
+          DOC "ONNX's node tests (Debian's libonnx-testdata)")
+
+foreach(target cpu npu)
+  add_test(NAME onnx-node-tests-${target}
+           COMMAND "${TENON_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/node_tests.py"
+                   "$<TARGET_FILE:tenon>" ${target} "${TENON_ONNX_NODE_TESTS}")
+endforeach()
+
+add_test(NAME layering COMMAND "${TENON_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/layering.py")
+set_tests_properties(layering PROPERTIES ENVIRONMENT "TENON_BUILD_DIR=${PROJECT_BINARY_DIR}")
