@@ -1,4 +1,3 @@
-add_subdirectory(evaluate)
 add_subdirectory(hal)
 add_subdirectory(import)
 add_subdirectory(kernels)
