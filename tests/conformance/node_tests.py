@@ -28,14 +28,14 @@ with tempfile.TemporaryDirectory() as cache:
         [args.tenon.resolve(), "check", "--target", args.target, *cases],
         cwd=args.folder,
         env={**os.environ, "TENON_CACHE_DIR": cache},
-        stdout=subprocess.PIPE,
+        capture_output=True,
         text=True,
     )
 
 reports = re.findall(r"^(pass|wrong|failed|refused) +([^\s:]+)(.*)$", result.stdout, re.MULTILINE)
 if len(reports) < len(cases) or result.returncode not in (0, 1):
     unfinished = cases[len(reports) : len(reports) + 1]
-    sys.exit(f"tenon ended with status {result.returncode} in {unfinished}")
+    sys.exit(f"tenon ended with status {result.returncode} in {unfinished}\n{result.stderr}")
 
 required = {
     case: set(targets) for case, *targets in map(str.split, PASSING.read_text().splitlines())

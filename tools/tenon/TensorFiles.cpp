@@ -24,6 +24,8 @@ hal::Result<Archive> openArchive(const fs::path &file) {
     return archive;
   if (code == ZIP_ER_NOZIP)
     return hal::fail("it is not a NumPy .npz file, or it is truncated");
+  if (fs::is_directory(file))
+    return hal::fail("it is not a regular file");
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   std::string reason = zip_error_strerror(&error);
