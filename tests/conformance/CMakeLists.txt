@@ -1,5 +1,5 @@
 find_path(TENON_ONNX_NODE_TESTS test_add/model.onnx HINTS /usr/share/libonnx-testdata/data/node
-          DOC "ONNX's node tests (Debian's libonnx-testdata)")
+          REQUIRED DOC "ONNX's node tests (Debian's libonnx-testdata)")
 
 foreach(target cpu npu)
   add_test(NAME onnx-node-tests-${target}
