@@ -25,8 +25,11 @@ struct Converter {
   std::function<Outputs(Node &, Builder &)> convert;
 };
 
-/// By op type, for the standard domain.
+/// By op type, which outside the standard domain follows the domain: "com.microsoft.BiasGelu".
 using Converters = llvm::StringMap<Converter>;
+
+/// Null if `op` is not supported.
+const Converter *findConverter(llvm::StringRef op);
 
 void addActivations(Converters &converters);
 void addElementwise(Converters &converters);

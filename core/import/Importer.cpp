@@ -23,15 +23,8 @@ namespace {
 constexpr int64_t kMostEvaluatedElements = 1 << 26;
 
 const Converter *converterFor(const onnx::NodeProto &node) {
-  static const Converters converters = [] {
-    Converters all;
-    for (auto *add : {addActivations, addElementwise, addGenerators, addIndexing, addMatrixProducts,
-                      addNormalizations, addReductions, addShapes, addWindows})
-      add(all);
-    return all;
-  }();
-  auto found = converters.find(node.op_type());
-  return isStandardDomain(node.domain()) && found != converters.end() ? &found->second : nullptr;
+  return findConverter((isStandardDomain(node.domain()) ? "" : node.domain() + ".") +
+                       node.op_type());
 }
 
 /// Names are optional, so a node without one goes by its first output's.

@@ -1,0 +1,23 @@
+#include "core/import/Converters.h"
+
+namespace tenon::importer {
+
+const Converter *findConverter(llvm::StringRef op) {
+  static const Converters converters = [] {
+    Converters all;
+    addActivations(all);
+    addElementwise(all);
+    addGenerators(all);
+    addIndexing(all);
+    addMatrixProducts(all);
+    addNormalizations(all);
+    addReductions(all);
+    addShapes(all);
+    addWindows(all);
+    return all;
+  }();
+  auto found = converters.find(op);
+  return found != converters.end() ? &found->second : nullptr;
+}
+
+} // namespace tenon::importer
