@@ -1,2 +1,3 @@
+add_subdirectory(lint)
 add_subdirectory(tenon)
 add_subdirectory(tenon-opt)

@@ -72,7 +72,8 @@ class ClangTidy:
         stamp = self._passed / key.hexdigest()
         if stamp.exists():
             return True
-        command = [CLANG_TIDY, "--quiet", "-p", str(self._build), str(source)]
+        plugin = self._build / "tools" / "lint" / "libtenon_lint_plugin.so"
+        command = [CLANG_TIDY, "--quiet", f"--load={plugin}", f"-p={self._build}", str(source)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode != 0:
             print(result.stdout or result.stderr, end="", flush=True)
