@@ -6,6 +6,8 @@ const Converter *findConverter(llvm::StringRef op) {
   static const Converters converters = [] {
     Converters all;
     addActivations(all);
+    addContainers(all);
+    addControlFlow(all);
     addElementwise(all);
     addGenerators(all);
     addIndexing(all);

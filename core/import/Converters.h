@@ -12,17 +12,27 @@ namespace tenon::importer {
 /// A node's outputs in order, of which the optional ones at the end may be left off.
 struct Outputs {
   Outputs(mlir::Value value) : values{value} {}
-  Outputs(llvm::SmallVector<mlir::Value> values) : values(std::move(values)) {}
+  Outputs(const llvm::SmallVector<mlir::Value> &values) : values(values.begin(), values.end()) {}
   /// For `return builder.refuse(...)`.
   Outputs(mlir::LogicalResult /*failure*/) {}
+  /// For outputs that need not be tensors.
+  static Outputs of(llvm::SmallVector<Datum> data) {
+    Outputs outputs = llvm::SmallVector<mlir::Value>();
+    outputs.values = std::move(data);
+    return outputs;
+  }
 
-  llvm::SmallVector<mlir::Value> values;
+  llvm::SmallVector<Datum> values;
 };
+
+enum class InputKind : uint8_t { Tensor, Sequence, Any };
 
 struct Converter {
   /// How many of the first inputs must be present.
   size_t requiredInputs;
   std::function<Outputs(Node &, Builder &)> convert;
+  /// The other inputs are always tensors.
+  InputKind firstInput = InputKind::Tensor;
 };
 
 /// By op type, which outside the standard domain follows the domain: "com.microsoft.BiasGelu".
@@ -32,6 +42,8 @@ using Converters = llvm::StringMap<Converter>;
 const Converter *findConverter(llvm::StringRef op);
 
 void addActivations(Converters &converters);
+void addContainers(Converters &converters);
+void addControlFlow(Converters &converters);
 void addElementwise(Converters &converters);
 void addGenerators(Converters &converters);
 void addIndexing(Converters &converters);

@@ -3,6 +3,8 @@
 #include "core/import/ElementTypes.h"
 #include "core/import/Refusal.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/unknown_field_set.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -13,24 +15,30 @@ using namespace mlir;
 namespace tenon::importer {
 namespace {
 
-constexpr int64_t kNewestOpset = 29;
+/// Each level of branches is three of messages: a graph, a node and an attribute. What is left over
+/// lets `survey` be the one to refuse a model that is a little too deep.
+constexpr int kMostMessageNesting = 4 * kMostNesting;
 
 /// Why `bytes` is not a whole model; empty if it is one, and then `model` holds it.
-StringRef parse(StringRef bytes, onnx::ModelProto &model) {
+std::string parse(StringRef bytes, onnx::ModelProto &model) {
   if (bytes.empty())
     return "is empty";
   if (bytes.starts_with("version https://git-lfs"))
     return "is a Git LFS pointer, not an ONNX model: fetch the model with `git lfs pull`";
   if (bytes.size() > std::numeric_limits<int>::max())
     return "is larger than the 2 GiB that an ONNX file can hold";
-  if (model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.has_graph() &&
-      model.opset_import_size() > 0)
+  int size = static_cast<int>(bytes.size());
+  google::protobuf::io::CodedInputStream stream(bytes.bytes_begin(), size);
+  stream.SetRecursionLimit(kMostMessageNesting);
+  bool isParsed = model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+  if (isParsed && model.has_graph() && model.opset_import_size() > 0)
     return "";
   // Writers put the fields in order, and the first is the IR version, with this tag.
-  bool startsLikeModel = bytes.starts_with("\x08") && model.has_ir_version();
-  return startsLikeModel
-             ? "is truncated or damaged: it starts like an ONNX model, but is not a whole one"
-             : "is not an ONNX model";
+  if (!bytes.starts_with("\x08") || !model.has_ir_version())
+    return "is not an ONNX model";
+  if (!isParsed && google::protobuf::UnknownFieldSet().ParseFromArray(bytes.data(), size))
+    return llvm::formatv("is damaged, or has branches nested more than {0} deep", kMostNesting);
+  return "is truncated or damaged: it starts like an ONNX model, but is not a whole one";
 }
 
 FailureOr<hal::DeclaredTensor> declare(const onnx::ValueInfoProto &info, StringRef role,
@@ -53,6 +61,9 @@ FailureOr<hal::DeclaredTensor> declare(const onnx::ValueInfoProto &info, StringR
   declared.shape.emplace();
   for (const auto &dimension : type.shape().dim()) {
     // Some exporters write an unknown size as -1, or as the symbol "?".
+    if (dimension.dim_value() < -1 && role == "input")
+      return refuse(location, "input '{0}' has the negative size {1}", info.name(),
+                    dimension.dim_value());
     if (dimension.has_dim_value() && dimension.dim_value() >= 0)
       declared.shape->push_back({dimension.dim_value()});
     else
@@ -63,24 +74,24 @@ FailureOr<hal::DeclaredTensor> declare(const onnx::ValueInfoProto &info, StringR
 
 } // namespace
 
-bool isStandardDomain(StringRef domain) {
-  return domain.empty() || domain == "ai.onnx";
-}
-
 FailureOr<ModelFile> loadModel(const std::filesystem::path &path, Location location) {
   auto file = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
                                           /*RequiresNullTerminator=*/false);
   if (!file)
     return refuse(location, "cannot read '{0}': {1}", path.string(), file.getError().message());
   ModelFile model;
-  if (StringRef fault = parse((*file)->getBuffer(), model.proto); !fault.empty())
+  if (std::string fault = parse((*file)->getBuffer(), model.proto); !fault.empty())
     return refuse(location, "'{0}' {1}", path.string(), fault);
-  for (const onnx::OperatorSetIdProto &opset : model.proto.opset_import())
-    if (isStandardDomain(opset.domain()))
-      model.opset = opset.version();
-  if (model.opset > kNewestOpset)
-    return refuse(location, "'{0}' uses opset {1}, and the newest supported is {2}", path.string(),
-                  model.opset, kNewestOpset);
+  FailureOr<Opsets> opsets =
+      Opsets().with(model.proto.opset_import(), "'" + path.string() + "'", location);
+  if (failed(opsets))
+    return failure();
+  FailureOr<Functions> functions = Functions::take(model.proto, *opsets, location);
+  if (failed(functions))
+    return failure();
+  model.folder = path.parent_path();
+  model.opsets = std::move(*opsets);
+  model.functions = std::move(*functions);
   return model;
 }
 
@@ -90,7 +101,10 @@ FailureOr<hal::Signature> signatureOf(const onnx::GraphProto &graph, Location lo
     weights.insert(initializer.name());
 
   hal::Signature signature;
+  llvm::StringSet<> names;
   for (const onnx::ValueInfoProto &input : graph.input()) {
+    if (!names.insert(input.name()).second)
+      return refuse(location, "the model has two inputs named '{0}'", input.name());
     if (weights.contains(input.name()))
       continue;
     FailureOr<hal::DeclaredTensor> declared = declare(input, "input", location);

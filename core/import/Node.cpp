@@ -15,7 +15,7 @@ constexpr int64_t kMostPeekedElements = 1 << 16;
 
 } // namespace
 
-Node::Node(onnx::NodeProto &proto, SmallVector<Value> inputs, GraphContext &graph)
+Node::Node(onnx::NodeProto &proto, SmallVector<Datum> inputs, GraphContext &graph)
     : proto_(proto), inputs_(std::move(inputs)), graph_(graph), builder_(graph.builder),
       readInputs_(inputs_.size()), readAttributes_(proto.attribute_size()) {}
 
@@ -28,27 +28,35 @@ bool Node::wantsOutput(size_t index) const {
 }
 
 Value Node::input(size_t index) {
+  return std::get<Value>(datum(index));
+}
+
+SmallVector<Value> Node::inputs() {
+  SmallVector<Value> present;
+  for (size_t index : llvm::seq(inputs_.size()))
+    if (Value value = input(index))
+      present.push_back(value);
+  return present;
+}
+
+const Datum &Node::datum(size_t index) {
+  static const Datum omitted;
   if (index >= inputs_.size())
-    return nullptr;
+    return omitted;
   readInputs_.set(index);
   return inputs_[index];
 }
 
-SmallVector<Value> Node::inputs() {
-  readInputs_.set();
-  return llvm::filter_to_vector(inputs_, [](Value input) { return input != nullptr; });
-}
-
-std::optional<HostTensor> Node::evaluate(Value value) {
+std::optional<HostTensor> Node::evaluate(Value value, StringRef what) {
   if (builder_.hasFailed())
     return std::nullopt;
   std::optional<HostTensor> tensor = graph_.evaluator.valueOf(value);
   if (!tensor && !graph_.unknownInput.empty())
-    (void)builder_.refuse("a shape or a mode depends on the value of input '{0}', which must "
-                          "therefore be given when the model is compiled",
-                          graph_.unknownInput);
+    (void)builder_.refuse("{0} depends on the value of input '{1}', which must therefore be given "
+                          "when the model is compiled",
+                          what, graph_.unknownInput);
   else if (!tensor)
-    (void)builder_.refuse("a shape or a mode comes from a tensor that is too large to evaluate");
+    (void)builder_.refuse("{0} comes from a tensor that is too large to evaluate", what);
   return tensor;
 }
 
@@ -160,6 +168,19 @@ void Node::ignore(StringRef name) {
   find(name);
 }
 
+SmallVector<Datum> Node::inlineBranch(StringRef name) {
+  AttributeProto *attribute = find(name, AttributeProto::GRAPH);
+  if (!attribute)
+    (void)builder_.refuse("the required attribute '{0}' is missing", name);
+  else if (attribute->g().input_size() > 0 || attribute->g().output_size() != proto_.output_size())
+    (void)builder_.refuse("'{0}' must have no inputs and {1} outputs, but has {2} and {3}", name,
+                          outputCount(), attribute->g().input_size(), attribute->g().output_size());
+  else if (auto outputs = graph_.inlineBranch(*attribute->mutable_g()); succeeded(outputs))
+    return std::move(*outputs);
+  builder_.markFailed();
+  return {};
+}
+
 FailureOr<int64_t> Node::axis(int64_t axis, int64_t rank) {
   if (axis < -rank || axis >= rank)
     return builder_.refuse("axis {0} is out of range for a tensor of rank {1}", axis, rank);
@@ -177,6 +198,13 @@ FailureOr<Sizes> Node::axes(ArrayRef<int64_t> axes, int64_t rank) {
     checked.push_back(*next);
   }
   return checked;
+}
+
+LogicalResult Node::require(ArrayRef<size_t> indices) {
+  for (size_t index : indices)
+    if (!input(index))
+      return builder_.refuse("the required input {0} is missing", index);
+  return success();
 }
 
 LogicalResult Node::checkHasChannels() {
@@ -198,7 +226,7 @@ LogicalResult Node::checkAllWasRead() {
     return builder_.refuse("attribute '{0}' is not supported in opset {1}",
                            proto_.attribute(index).name(), opset());
   for (auto [index, value] : llvm::enumerate(inputs_))
-    if (value && !readInputs_.test(index))
+    if (isPresent(value) && !readInputs_.test(index))
       return builder_.refuse("input {0} ('{1}') is not supported in opset {2}", index,
                              proto_.input(index), opset());
   return success();

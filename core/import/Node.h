@@ -3,6 +3,7 @@
 
 #include "core/evaluate/Evaluator.h"
 #include "core/import/Builder.h"
+#include "core/import/Datum.h"
 
 #include <llvm/ADT/SmallBitVector.h>
 
@@ -10,30 +11,34 @@
 
 namespace onnx {
 class AttributeProto;
+class GraphProto;
 class NodeProto;
 } // namespace onnx
 
 namespace tenon::importer {
 
-/// What the nodes of a graph share.
+/// What a node needs of the graph around it.
 struct GraphContext {
+  /// The version of the node's own domain.
   int64_t opset;
-  std::filesystem::path folder;
+  const std::filesystem::path &folder;
   Builder &builder;
   /// Knows the values of the model's inputs that the caller gave.
   Evaluator &evaluator;
   /// The input whose value `evaluator` last needed in vain.
   const std::string &unknownInput;
+  /// Converts a graph that sees the names around the node, and gives its outputs.
+  llvm::function_ref<mlir::FailureOr<llvm::SmallVector<Datum>>(onnx::GraphProto &)> inlineBranch;
 };
 
 /// Remembers which attributes and inputs were read, so that the importer refuses any that a
 /// converter does not know. Failures go to the builder, and leave a harmless default here.
 class Node {
 public:
-  /// An omitted input is null.
-  Node(onnx::NodeProto &proto, llvm::SmallVector<mlir::Value> inputs, GraphContext &graph);
+  Node(onnx::NodeProto &proto, llvm::SmallVector<Datum> inputs, GraphContext &graph);
 
   int64_t opset() const { return graph_.opset; }
+  size_t inputCount() const { return inputs_.size(); }
   size_t outputCount() const;
   bool wantsOutput(size_t index) const;
 
@@ -41,10 +46,12 @@ public:
   mlir::Value input(size_t index);
   /// All inputs but the omitted ones.
   llvm::SmallVector<mlir::Value> inputs();
+  /// `input` for one that is registered as more than a tensor.
+  const Datum &datum(size_t index);
 
-  /// The elements of `value`, which decide a shape. The model is specialized on the inputs that
+  /// The elements of `value`, which decide `what`. The model is specialized on the inputs that
   /// they come from, and refused if the caller gave no values for those.
-  std::optional<HostTensor> evaluate(mlir::Value value);
+  std::optional<HostTensor> evaluate(mlir::Value value, llvm::StringRef what = "a shape or a mode");
   /// The elements of `value` if it is small and depends on no input; this never fails.
   std::optional<HostTensor> peek(mlir::Value value);
   /// `evaluate` for an input of integers. Nothing if that is omitted.
@@ -66,12 +73,16 @@ public:
   llvm::StringRef choice(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> supported);
   /// Accepts an attribute that cannot change the result.
   void ignore(llvm::StringRef name);
+  /// Converts the graph in the attribute `name`, and gives its outputs, which are the node's.
+  llvm::SmallVector<Datum> inlineBranch(llvm::StringRef name);
 
   /// Checks an axis of a tensor of `rank`, and counts a negative one from the end.
   mlir::FailureOr<int64_t> axis(int64_t axis, int64_t rank);
   /// The same for several, which must be distinct. Keeps their order.
   mlir::FailureOr<Sizes> axes(llvm::ArrayRef<int64_t> axes, int64_t rank);
 
+  /// For required inputs that follow an optional one.
+  mlir::LogicalResult require(llvm::ArrayRef<size_t> indices);
   /// The first input must have batch and channel axes.
   mlir::LogicalResult checkHasChannels();
   /// The attribute `stash_type` must ask for the f32 that `Builder::widen` gives.
@@ -83,7 +94,7 @@ private:
   onnx::AttributeProto *find(llvm::StringRef name, int type);
 
   onnx::NodeProto &proto_;
-  llvm::SmallVector<mlir::Value> inputs_;
+  llvm::SmallVector<Datum> inputs_;
   GraphContext &graph_;
   Builder &builder_;
   llvm::SmallBitVector readInputs_;

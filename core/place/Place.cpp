@@ -16,15 +16,15 @@ namespace {
 /// A longer list would bury the message.
 constexpr size_t kMaxListedNodes = 8;
 
-/// The reason for each of the model's nodes, by its name and op type.
-using Refusals = llvm::MapVector<std::pair<StringRef, StringRef>, std::string>;
+/// The reason for each of the model's nodes, by its location.
+using Refusals = llvm::MapVector<Location, std::string>;
 
 void addRefusal(Refusals &refusals, Operation *op, const std::string &reason) {
   SmallVector<tn::SourceNode> nodes = tn::sourceNodes(op->getLoc());
   if (nodes.empty())
     nodes.push_back({"", op->getName().getStringRef()});
   for (const tn::SourceNode &node : nodes)
-    refusals[{node.name, node.opType}] = reason;
+    refusals[tn::nodeLocation(op->getContext(), node)] = reason;
 }
 
 class Placer {
@@ -107,8 +107,7 @@ private:
       error << " without a fallback";
     for (const auto &[node, reason] :
          llvm::reverse(strandedNodes_.getArrayRef().take_back(kMaxListedNodes)))
-      error << "\n  " << tn::describeNode(tn::nodeLocation(context, {node.first, node.second}))
-            << ": " << reason;
+      error << "\n  " << tn::describeNode(node) << ": " << reason;
     if (strandedNodes_.size() > kMaxListedNodes)
       error << "\n  and " << strandedNodes_.size() - kMaxListedNodes << " more";
     return error;
@@ -117,9 +116,11 @@ private:
   void recordFallbacks(ModuleOp model) const {
     Builder builder(model);
     SmallVector<Attribute> entries;
-    for (const auto &[node, reason] : llvm::reverse(fallbacks_))
+    for (const auto &[location, reason] : llvm::reverse(fallbacks_)) {
+      const tn::SourceNode node = tn::sourceNodes(location).front();
       entries.push_back(
-          exec::FallbackAttr::get(builder.getContext(), node.first, node.second, reason));
+          exec::FallbackAttr::get(builder.getContext(), node.name, node.opType, reason));
+    }
     if (!entries.empty())
       model->setAttr(exec::kFallbacksAttr, builder.getArrayAttr(entries));
   }

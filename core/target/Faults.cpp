@@ -1,5 +1,7 @@
 #include "core/target/Faults.h"
 
+#include "core/tn/Locations.h"
+
 #include <mlir/IR/Diagnostics.h>
 #include <mlir/Parser/Parser.h>
 #include <tenon/sdk/Error.h>
@@ -11,7 +13,8 @@ namespace {
 
 std::string describe(const Diagnostic &diagnostic) {
   auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-  if (!place)
+  // A line of the user's program is reported with its node, by whoever knows which that is.
+  if (!place || !tn::sourceNodes(diagnostic.getLocation()).empty())
     return diagnostic.str();
   return llvm::formatv("{0}:{1}:{2}: {3}", place.getFilename().getValue(), place.getLine(),
                        place.getColumn(), diagnostic.str());

@@ -8,9 +8,12 @@ using namespace mlir;
 
 namespace tenon::tn {
 
-Location nodeLocation(MLIRContext *context, SourceNode node) {
+Location nodeLocation(MLIRContext *context, const SourceNode &node) {
+  Location line = UnknownLoc::get(context);
+  if (node.line)
+    line = FileLineColLoc::get(context, node.line->file, node.line->number, /*column=*/0);
   return NameLoc::get(StringAttr::get(context, node.name),
-                      NameLoc::get(StringAttr::get(context, node.opType)));
+                      NameLoc::get(StringAttr::get(context, node.opType), line));
 }
 
 SmallVector<SourceNode> sourceNodes(Location location) {
@@ -21,6 +24,8 @@ SmallVector<SourceNode> sourceNodes(Location location) {
     if (!opType)
       return WalkResult::advance();
     SourceNode node{name.getName().getValue(), opType.getName().getValue()};
+    if (auto line = dyn_cast<FileLineColLoc>(opType.getChildLoc()))
+      node.line = SourceLine{line.getFilename().getValue(), line.getLine()};
     if (!llvm::is_contained(nodes, node))
       nodes.push_back(node);
     return WalkResult::advance();
@@ -28,10 +33,15 @@ SmallVector<SourceNode> sourceNodes(Location location) {
   return nodes;
 }
 
+std::string describeLine(const SourceNode &node) {
+  return node.line ? llvm::formatv(" at {0}:{1}", node.line->file, node.line->number).str() : "";
+}
+
 std::string describeNode(Location location) {
   SmallVector<std::string> descriptions;
-  for (SourceNode node : sourceNodes(location))
-    descriptions.push_back(llvm::formatv("node '{0}' ({1})", node.name, node.opType));
+  for (const SourceNode &node : sourceNodes(location))
+    descriptions.push_back(
+        llvm::formatv("node '{0}' ({1}){2}", node.name, node.opType, describeLine(node)));
   return llvm::join(descriptions, ", ");
 }
 

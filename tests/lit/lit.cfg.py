@@ -35,6 +35,7 @@ config.substitutions += [
     ("%{test-plugins}", command(build / "tests" / "plugins")),
     ("%{digits}", command(source / "examples" / "digits" / "digits.onnx")),
     ("%{python}", command(config.python)),
+    ("%{with-models}", command("env", f"PYTHONPATH={helpers}", config.python, "-B")),
     ("%{onnx}", command(config.python, helpers / "make_model.py")),
     ("%{tensor}", command(config.python, helpers / "tensor.py")),
     ("%{exits}", command("bash", helpers / "exits.sh")),

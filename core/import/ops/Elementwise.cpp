@@ -124,10 +124,6 @@ Outputs convertCastLike(Node &node, Builder &b) {
   return castTo(node, b, elementTypeOf(node.input(1)));
 }
 
-Outputs convertIdentity(Node &node, Builder & /*b*/) {
-  return node.input(0);
-}
-
 Outputs convertDropout(Node &node, Builder &b) {
   Value x = node.input(0);
   bool isTraining = node.opset() < 7 && !node.flag("is_test");
@@ -161,7 +157,6 @@ void addElementwise(Converters &converters) {
   converters["Cast"] = {1, convertCast};
   converters["CastLike"] = {2, convertCastLike};
   converters["Dropout"] = {1, convertDropout};
-  converters["Identity"] = {1, convertIdentity};
   converters["IsInf"] = {1, convertIsInf};
   converters["IsNaN"] = {1, convertIsNaN};
   converters["Mean"] = {1, convertMean};

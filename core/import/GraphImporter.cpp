@@ -1,0 +1,273 @@
+#include "core/import/GraphImporter.h"
+
+#include "core/import/Converters.h"
+#include "core/import/Origins.h"
+#include "core/import/Weights.h"
+#include "core/target/Types.h"
+#include "core/tn/Constants.h"
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+/// The largest tensor that is computed in order to learn a shape.
+constexpr int64_t kMostEvaluatedElements = 1 << 26;
+/// Copies of functions' bodies may add up to as much as a file can hold.
+constexpr size_t kMostExpandedBytes = size_t{2} << 30;
+
+using Data = SmallVector<Datum>;
+/// An initializer becomes a value at its first use, so that it has a node's location.
+using Definition = std::variant<Datum, onnx::TensorProto *>;
+
+/// The names of the model's graph, of a branch or of a function's body.
+struct Scope {
+  Nodes &nodes;
+  const Opsets &opsets;
+  /// The If or the call that the nodes belong to, if any.
+  Location owner;
+  /// A branch also sees the names around it.
+  Scope *outer = nullptr;
+  llvm::StringMap<Definition> definitions{};
+};
+
+class GraphImporter {
+public:
+  GraphImporter(ModelFile &model, ArrayRef<BoundInput> inputs, func::FuncOp function)
+      : model_(model), inputs_(inputs), function_(function),
+        builder_(*function.addEntryBlock(), function.getLoc()),
+        evaluator_([this](BlockArgument argument) { return specialize(argument); },
+                   kMostEvaluatedElements) {}
+
+  LogicalResult run(ArrayRef<hal::DeclaredTensor> outputs);
+
+private:
+  FailureOr<Data> convertGraph(onnx::GraphProto &graph, Scope &scope);
+  LogicalResult convertNodes(Scope &scope);
+  FailureOr<Data> convertOp(onnx::NodeProto &proto, Data inputs, Scope &scope);
+  FailureOr<Data> inlineCall(const Function &function, const onnx::NodeProto &call, Data inputs);
+  LogicalResult checkInputs(const Converter &converter, const onnx::NodeProto &proto,
+                            ArrayRef<Datum> inputs);
+  LogicalResult defineOutputs(const onnx::NodeProto &proto, Data outputs, Scope &scope);
+  LogicalResult finish(ArrayRef<hal::DeclaredTensor> outputs, ArrayRef<Datum> data);
+
+  LogicalResult define(StringRef name, Definition definition, Scope &scope);
+  template <typename Names>
+  FailureOr<Data> lookUpAll(const Names &names, Scope &scope);
+  FailureOr<Datum> lookUp(StringRef name, Scope &scope);
+  LogicalResult refuseUndefined(StringRef name, const Scope &scope);
+  std::optional<HostTensor> specialize(BlockArgument argument);
+
+  ModelFile &model_;
+  ArrayRef<BoundInput> inputs_;
+  func::FuncOp function_;
+  Builder builder_;
+  Evaluator evaluator_;
+  std::string unknownInput_;
+  size_t expandedBytes_ = 0;
+};
+
+LogicalResult GraphImporter::run(ArrayRef<hal::DeclaredTensor> outputs) {
+  onnx::GraphProto &graph = *model_.proto.mutable_graph();
+  Scope scope{*graph.mutable_node(), model_.opsets, function_.getLoc()};
+  for (auto [index, input] : llvm::enumerate(inputs_)) {
+    function_.setArgAttr(index, tn::kNameAttribute, builder_.ops().getStringAttr(input.name));
+    if (failed(define(input.name, Datum(function_.getArgument(index)), scope)))
+      return failure();
+  }
+  FailureOr<Data> results = convertGraph(graph, scope);
+  return failed(results) ? failure() : finish(outputs, *results);
+}
+
+FailureOr<Data> GraphImporter::convertGraph(onnx::GraphProto &graph, Scope &scope) {
+  if (graph.sparse_initializer_size() > 0)
+    return builder_.refuse("sparse initializers are not supported");
+  for (onnx::TensorProto &initializer : *graph.mutable_initializer())
+    if (failed(define(initializer.name(), &initializer, scope)))
+      return failure();
+  if (failed(convertNodes(scope)))
+    return failure();
+  auto nameOfOutput = [](const onnx::ValueInfoProto &output) { return StringRef(output.name()); };
+  return lookUpAll(llvm::map_to_vector(graph.output(), nameOfOutput), scope);
+}
+
+/// Leaves the builder at the location of the scope's owner.
+LogicalResult GraphImporter::convertNodes(Scope &scope) {
+  for (onnx::NodeProto &node : scope.nodes) {
+    builder_.setLocation(locate(node, scope.owner));
+    FailureOr<Data> inputs = lookUpAll(node.input(), scope);
+    if (failed(inputs))
+      return failure();
+    const Function *function = model_.functions.calledBy(node);
+    FailureOr<Data> outputs = function ? inlineCall(*function, node, std::move(*inputs))
+                                       : convertOp(node, std::move(*inputs), scope);
+    if (failed(outputs) || failed(defineOutputs(node, std::move(*outputs), scope)))
+      return failure();
+  }
+  builder_.setLocation(scope.owner);
+  return success();
+}
+
+FailureOr<Data> GraphImporter::convertOp(onnx::NodeProto &proto, Data inputs, Scope &scope) {
+  const Converter &converter = *findConverter(opOf(proto));
+  if (failed(checkInputs(converter, proto, inputs)))
+    return failure();
+  auto inlineBranch = [&](onnx::GraphProto &graph) {
+    Scope inner{*graph.mutable_node(), scope.opsets, builder_.location(), &scope};
+    return convertGraph(graph, inner);
+  };
+  GraphContext context{scope.opsets.versionFor(proto),
+                       model_.folder,
+                       builder_,
+                       evaluator_,
+                       unknownInput_,
+                       inlineBranch};
+  Node node(proto, std::move(inputs), context);
+  Outputs outputs = converter.convert(node, builder_);
+  if (builder_.hasFailed() || failed(node.checkAllWasRead()))
+    return failure();
+  return std::move(outputs.values);
+}
+
+FailureOr<Data> GraphImporter::inlineCall(const Function &function, const onnx::NodeProto &call,
+                                          Data inputs) {
+  FailureOr<Nodes> body = function.instantiate(call, builder_.location());
+  if (failed(body))
+    return failure();
+  for (const onnx::NodeProto &node : *body)
+    expandedBytes_ += node.ByteSizeLong();
+  if (expandedBytes_ > kMostExpandedBytes)
+    return builder_.refuse("the model's functions expand to more than {0} GiB",
+                           kMostExpandedBytes >> 30);
+
+  Scope scope{*body, function.opsets, builder_.location()};
+  inputs.resize(function.proto.input_size());
+  for (auto [name, input] : llvm::zip_equal(function.proto.input(), inputs))
+    if (failed(define(name, std::move(input), scope)))
+      return failure();
+  if (failed(convertNodes(scope)))
+    return failure();
+  return lookUpAll(function.proto.output(), scope);
+}
+
+LogicalResult GraphImporter::checkInputs(const Converter &converter, const onnx::NodeProto &proto,
+                                         ArrayRef<Datum> inputs) {
+  for (size_t index : llvm::seq(converter.requiredInputs))
+    if (index >= inputs.size() || !isPresent(inputs[index]))
+      return builder_.refuse("the required input {0} is missing", index);
+  for (auto [index, input] : llvm::enumerate(inputs)) {
+    InputKind wanted = index == 0 ? converter.firstInput : InputKind::Tensor;
+    bool isSequence = std::holds_alternative<Sequence>(input);
+    if (wanted != InputKind::Any && isSequence != (wanted == InputKind::Sequence))
+      return builder_.refuse("input '{0}' must be a {1}, but is a {2}", proto.input(index),
+                             isSequence ? "tensor" : "sequence",
+                             isSequence ? "sequence" : "tensor");
+  }
+  return success();
+}
+
+LogicalResult GraphImporter::defineOutputs(const onnx::NodeProto &proto, Data outputs,
+                                           Scope &scope) {
+  for (auto [index, name] : llvm::enumerate(proto.output())) {
+    if (name.empty())
+      continue;
+    if (index >= outputs.size())
+      return builder_.refuse("output {0} ('{1}') is not supported", index, name);
+    if (failed(define(name, std::move(outputs[index]), scope)))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult GraphImporter::finish(ArrayRef<hal::DeclaredTensor> outputs, ArrayRef<Datum> data) {
+  SmallVector<Value> results;
+  for (auto [output, datum] : llvm::zip_equal(outputs, data)) {
+    const auto *result = std::get_if<Value>(&datum);
+    if (!result || !*result)
+      return builder_.refuse("output '{0}' is not a tensor, and only tensors are supported",
+                             output.name);
+    // Declared shapes are often stale, as after a change of batch size, so they are not checked.
+    Type declared = toMlirType(function_.getContext(), output.element);
+    if (declared && declared != elementTypeOf(*result))
+      return builder_.refuse("output '{0}' is declared as {1}, but computed as {2}", output.name,
+                             describe(declared), describe(elementTypeOf(*result)));
+    results.push_back(*result);
+  }
+
+  OpBuilder &ops = builder_.ops();
+  func::ReturnOp::create(ops, function_.getLoc(), results);
+  function_.setType(ops.getFunctionType(function_.getArgumentTypes(), ValueRange(results)));
+  for (auto [index, output] : llvm::enumerate(outputs))
+    function_.setResultAttr(index, tn::kNameAttribute, ops.getStringAttr(output.name));
+  return success();
+}
+
+LogicalResult GraphImporter::define(StringRef name, Definition definition, Scope &scope) {
+  if (!scope.definitions.try_emplace(name, std::move(definition)).second)
+    return builder_.refuse("'{0}' is defined twice", name);
+  return success();
+}
+
+/// An empty name is an omitted input.
+template <typename Names>
+FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope) {
+  Data data;
+  for (StringRef name : names) {
+    FailureOr<Datum> datum = name.empty() ? Datum() : lookUp(name, scope);
+    if (failed(datum))
+      return failure();
+    data.push_back(std::move(*datum));
+  }
+  return data;
+}
+
+FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope) {
+  Scope *holder = &scope;
+  while (holder && !holder->definitions.contains(name))
+    holder = holder->outer;
+  if (!holder)
+    return refuseUndefined(name, scope);
+
+  Definition &definition = holder->definitions[name];
+  if (auto **initializer = std::get_if<onnx::TensorProto *>(&definition)) {
+    FailureOr<ElementsAttr> value = takeTensor(**initializer, model_.folder, function_.getLoc());
+    if (failed(value)) {
+      builder_.markFailed();
+      return failure();
+    }
+    definition = Datum(builder_.constant(*value));
+  }
+  return Datum(std::get<Datum>(definition));
+}
+
+LogicalResult GraphImporter::refuseUndefined(StringRef name, const Scope &scope) {
+  for (const Scope *each = &scope; each; each = each->outer)
+    for (const onnx::NodeProto &node : each->nodes)
+      if (llvm::is_contained(node.output(), name))
+        return builder_.refuse(
+            "'{0}' is used before node '{1}' defines it: the graph has a cycle, or is not sorted",
+            name, nameOf(node));
+  return builder_.refuse("'{0}' is not defined", name);
+}
+
+std::optional<HostTensor> GraphImporter::specialize(BlockArgument argument) {
+  const BoundInput &input = inputs_[argument.getArgNumber()];
+  if (!input.value) {
+    unknownInput_ = input.name;
+    return std::nullopt;
+  }
+  ArrayRef bytes(reinterpret_cast<const char *>(input.value->data.data()),
+                 input.value->data.size());
+  function_.setArgAttr(argument.getArgNumber(), tn::kSpecializedAttribute,
+                       tn::denseElements(input.type, bytes));
+  return HostTensor(input.type, bytes);
+}
+
+} // namespace
+
+LogicalResult importGraph(ModelFile &model, ArrayRef<BoundInput> inputs,
+                          ArrayRef<hal::DeclaredTensor> outputs, func::FuncOp function) {
+  return GraphImporter(model, inputs, function).run(outputs);
+}
+
+} // namespace tenon::importer

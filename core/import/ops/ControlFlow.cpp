@@ -1,0 +1,30 @@
+// Control flow that is decided during import.
+
+#include "core/import/Converters.h"
+#include "core/target/Types.h"
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+/// The other branch is never converted: exporters guard ops that fit only some shapes with an If.
+Outputs convertIf(Node &node, Builder &b) {
+  Value condition = node.input(0);
+  if (!elementTypeOf(condition).isInteger(1) || product(shapeOf(condition)) != 1)
+    return b.refuse("the condition must be one bool, but is {0}", describe(condition.getType()));
+  std::optional<HostTensor> known = node.evaluate(condition, "the condition");
+  if (!known)
+    return failure();
+  bool isTrue = known->get<int64_t>(0) != 0;
+  node.ignore(isTrue ? "else_branch" : "then_branch");
+  return Outputs::of(node.inlineBranch(isTrue ? "then_branch" : "else_branch"));
+}
+
+} // namespace
+
+void addControlFlow(Converters &converters) {
+  converters["If"] = {1, convertIf};
+}
+
+} // namespace tenon::importer

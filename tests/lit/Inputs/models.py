@@ -1,0 +1,44 @@
+"""For tests that build models which ONNX's text syntax cannot express, or many small ones."""
+
+import subprocess
+
+import onnx
+import onnx.parser
+
+IMPORTS = '"" : 18, "local" : 1'
+
+
+def function(text, imports=IMPORTS):
+    """A function of the domain `local`."""
+    return model(f'g () => () {{}} <domain: "local", opset_import: [{imports}]> {text}').functions[
+        0
+    ]
+
+
+def model(graph, *functions):
+    parsed = onnx.parser.parse_model(f"<ir_version: 8, opset_import: [{IMPORTS}]> {graph}")
+    parsed.functions.extend(functions)
+    return parsed
+
+
+def add_field(message, number, value):
+    """Adds a string or a message by its number in onnx.proto, as Debian's ONNX lacks newer ones."""
+    data = value.encode() if isinstance(value, str) else value.SerializeToString()
+    # A field's length and bytes are encoded alike, whatever its number.
+    encoded = onnx.AttributeProto(s=data).SerializeToString()[1:]
+    message.MergeFromString(bytes([number << 3 | 2]) + encoded)
+    return message
+
+
+def run(proto, *options):
+    """Prints the outputs or the error of `tenon run`, and the exit status if it is not 0."""
+    with open("model.onnx", "wb") as file:
+        file.write(proto.SerializeToString())
+    result = subprocess.run(
+        ["tenon", "run", "model.onnx", *options], capture_output=True, text=True
+    )
+    for line in result.stdout.splitlines():
+        if line.startswith("output"):
+            print(line)
+    if result.returncode:
+        print(f"status {result.returncode}: {result.stderr.strip()}")
