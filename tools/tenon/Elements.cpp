@@ -4,8 +4,10 @@
 
 #include <bit>
 #include <cassert>
+#include <cmath>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 namespace tenon::cli {
 namespace {
@@ -57,6 +59,25 @@ auto withStorageType(TenonElementType element, Action action) {
   }
 }
 
+bool isInRange(long double value, TenonElementType element) {
+  if (element == TENON_TYPE_BOOL)
+    return value == 0 || value == 1;
+  return withStorageType(element, [&]<typename Stored>(Stored /*zero*/) {
+    using Limits = std::numeric_limits<Stored>;
+    if constexpr (std::is_integral_v<Stored>)
+      return value >= Limits::min() && value <= Limits::max();
+    else
+      return true;
+  });
+}
+
+/// Whether `stored` still stands for `value`.
+bool isKept(long double value, long double stored, bool mayRound) {
+  if (std::isnan(value))
+    return std::isnan(stored);
+  return stored == value || (mayRound && std::isfinite(stored));
+}
+
 } // namespace
 
 bool isFloat(TenonElementType element) {
@@ -76,6 +97,22 @@ void storeElement(hal::Tensor &tensor, int64_t index, long double value) {
     stored = static_cast<decltype(stored)>(value);
     std::memcpy(&tensor.data[index * sizeof stored], &stored, sizeof stored);
   });
+}
+
+hal::Result<hal::Tensor> convertElements(const hal::Tensor &tensor, TenonElementType element) {
+  hal::TensorType type{element, tensor.type.shape};
+  hal::Tensor converted{type, std::vector<std::byte>(type.byteSize())};
+  bool mayRound = tensor.type.element == TENON_TYPE_F64 && element == TENON_TYPE_F32;
+  for (int64_t index = 0, count = type.elementCount(); index < count; ++index) {
+    long double value = loadElement(tensor, index);
+    bool fits = isInRange(value, element);
+    if (fits)
+      storeElement(converted, index, value);
+    if (!fits || !isKept(value, loadElement(converted, index), mayRound))
+      return hal::fail("converting it would change element {}, which is {}", index,
+                       formatElement(tensor, index));
+  }
+  return converted;
 }
 
 std::string formatElement(const hal::Tensor &tensor, int64_t index) {

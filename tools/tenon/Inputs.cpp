@@ -56,12 +56,22 @@ public:
   /// Moves the tensor out of `argument`.
   hal::Result<> bind(Argument &argument) {
     TENON_TRY_ASSIGN(size_t index, positionOf(argument));
-    const hal::TensorType &type = argument.tensor.type;
+    const hal::DeclaredTensor &input = inputs_[index];
     if (tensors_[index])
-      return hal::fail("input '{}' is given twice", inputs_[index].name);
-    if (type.element != inputs_[index].element || !fixShape(inputs_, index, type.shape))
-      return hal::fail("input '{}' must be {}, but '{}' holds {}", inputs_[index].name,
-                       describeType(inputs_[index]), argument.file, type.str());
+      return hal::fail("input '{}' is given twice", input.name);
+    std::string mismatch =
+        fmt::format("input '{}' must be {}, but '{}' holds {}", input.name, describeType(input),
+                    argument.file, argument.tensor.type.str());
+    // NumPy picks a type unless told one, whereas an ONNX tensor's is deliberate.
+    if (argument.tensor.type.element != input.element) {
+      if (argument.file.ends_with(".pb"))
+        return hal::fail("{}", mismatch);
+      TENON_TRY_ASSIGN(
+          argument.tensor,
+          hal::withContext(convertElements(argument.tensor, input.element), "{}", mismatch));
+    }
+    if (!fixShape(inputs_, index, argument.tensor.type.shape))
+      return hal::fail("{}", mismatch);
     tensors_[index] = std::move(argument.tensor);
     return {};
   }
@@ -79,7 +89,8 @@ public:
       hal::Shape shape;
       for (const hal::Dimension &dimension : *input.shape)
         shape.push_back(dimension.size.value_or(1));
-      TENON_TRY_ASSIGN(hal::TensorType type, checkedType(input.element, shape));
+      TENON_TRY_ASSIGN(hal::TensorType type, hal::withContext(checkedType(input.element, shape),
+                                                              "input '{}'", input.name));
       tensors_[index] = randomTensor(type, generator);
     }
     return {};
