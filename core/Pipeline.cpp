@@ -80,7 +80,12 @@ void buildPlace(OpPassManager &passes, const PipelineSettings &settings) {
 
 void buildFuse(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-placement", verifyPlacement, settings.backends);
-  addOnModel(passes, "form-kernels", formKernels, settings.fusion);
+  addOnModel(passes, "form-kernels", [&settings](func::FuncOp main) {
+    auto machines = llvm::map_to_vector(llvm::seq(settings.backends.size()), [&](unsigned device) {
+      return &settings.backends[device].machine();
+    });
+    formKernels(main, settings.fusion, machines);
+  });
 }
 
 void buildSchedule(OpPassManager &passes, const PipelineSettings &settings) {

@@ -9,15 +9,18 @@
 namespace tenon {
 
 /// Rewrites each placed primitive as statements (see Statements.h), on the same device. Padding and
-/// concatenation become `tensor.insert_slice` chains with a statement for each piece. Constants and
-/// reshapes stay as they are.
+/// concatenation become `tensor.insert_slice` chains with a statement for each piece. Constants,
+/// reshapes and sequential primitives stay as they are.
 void lowerToLinalg(mlir::func::FuncOp main);
 
-/// Merges elementwise statements into the statements that read them.
-void fuseProducers(mlir::func::FuncOp main, hal::FusionLevel level);
+/// Merges elementwise statements into the statements that read them, as far as the result is sure
+/// to fit its machine. `machines` is indexed by device.
+void fuseProducers(mlir::func::FuncOp main, hal::FusionLevel level,
+                   llvm::ArrayRef<const sdk::Machine *> machines);
 
 /// Moves each statement, with the reduction that it is the epilogue of, into a kernel, and leaves
-/// an `exec.launch`. So too each op that a plugin claimed. Identical kernels are shared.
+/// an `exec.launch`. So too each sequential primitive, and each op that a plugin claimed. Identical
+/// kernels are shared.
 void outlineKernels(mlir::func::FuncOp main, hal::FusionLevel level);
 
 /// Whether `level` lets two ops share a kernel. Those made from one node of the model always may.
@@ -26,9 +29,10 @@ inline bool mayFuse(hal::FusionLevel level, mlir::Operation *producer, mlir::Ope
 }
 
 /// The whole stage.
-inline void formKernels(mlir::func::FuncOp main, hal::FusionLevel level) {
+inline void formKernels(mlir::func::FuncOp main, hal::FusionLevel level,
+                        llvm::ArrayRef<const sdk::Machine *> machines) {
   lowerToLinalg(main);
-  fuseProducers(main, level);
+  fuseProducers(main, level, machines);
   outlineKernels(main, level);
 }
 

@@ -11,9 +11,30 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-/// Bounds a kernel's registers, local buffers and compile time.
-constexpr size_t kMaxInputs = 16;
-constexpr size_t kMaxBodyOps = 64;
+/// Bounds a kernel's registers and compile time.
+constexpr size_t kMaxValues = 80;
+
+struct Policy {
+  hal::FusionLevel level;
+  /// The most inputs and operations in one statement.
+  size_t maxValues;
+};
+
+/// In a scratchpad each value takes at least one aligned slot, and a reduction shares the slots
+/// with its epilogue.
+size_t maxValuesOn(const sdk::Machine &machine) {
+  const sdk::Engine *engine = machine.findEngine(TENON_ENGINE_VECTOR);
+  if (machine.level != TENON_LEVEL_TILE || !engine)
+    return kMaxValues;
+  const sdk::Memory &memory = machine.memories[engine->resultMemory];
+  const uint64_t slots = memory.size / std::max<uint64_t>(memory.alignment, sizeof(int64_t));
+  return std::min<uint64_t>(kMaxValues, slots / 2);
+}
+
+/// Counts the accumulator and the terminator too, which leaves room for a partial result.
+size_t valueCount(Statement statement) {
+  return statement.getBody()->getNumArguments() + statement.getBody()->getOperations().size();
+}
 
 SmallVector<int64_t> withoutOnes(ArrayRef<int64_t> shape) {
   return llvm::filter_to_vector(shape, [](int64_t size) { return size != 1; });
@@ -46,32 +67,44 @@ void bypassUnitReshape(Statement statement, OpOperand &operand) {
     reshape.erase();
 }
 
-/// Whether the view's last dimension is also its input's, so that rows stay contiguous.
+/// Whether the statement's last dimension is also its one input's, so that rows stay contiguous.
 bool keepsRows(Statement view) {
   const AffineMap map = view.getIndexingMapsArray().front();
   return map.getNumResults() > 0 &&
          map.getResults().back() == getAffineDimExpr(map.getNumDims() - 1, map.getContext());
 }
 
-bool isWorthFusing(Statement producer, OpOperand &operand, hal::FusionLevel level) {
+/// Whether `producer` only widens integers, for a factor that the contraction does not yet widen.
+bool widensFactor(Statement producer, Value factor) {
+  auto cast = yieldedValue(producer).getDefiningOp<tn::MapOp>();
+  if (!cast || !factor.hasOneUse() || cast.getKind() != tn::MapKind::Cast ||
+      !isa<BlockArgument>(cast.getOperand(0)))
+    return false;
+  auto from = dyn_cast<IntegerType>(cast.getOperand(0).getType());
+  auto to = dyn_cast<IntegerType>(cast.getType());
+  auto user = dyn_cast<tn::MapOp>(*factor.user_begin());
+  return from && to && from.getWidth() < to.getWidth() && user.getKind() == tn::MapKind::Mul;
+}
+
+bool isWorthFusing(Statement producer, OpOperand &operand, const Policy &policy) {
   auto consumer = cast<Statement>(operand.getOwner());
   // A contraction reads each element many times, and a matrix engine reads only memory.
   if (contractionFactors(consumer))
-    return isView(producer) && keepsRows(producer);
+    return (isView(producer) ||
+            widensFactor(producer, consumer.getMatchingBlockArgument(&operand))) &&
+           keepsRows(producer);
   if (isView(producer))
     return true;
-  const size_t inputs = producer.getInputs().size() + consumer.getInputs().size();
-  const size_t bodyOps =
-      producer.getBody()->getOperations().size() + consumer.getBody()->getOperations().size();
-  return mayFuse(level, producer, consumer) && producer->hasOneUse() &&
-         readsEachElementOnce(operand) && inputs <= kMaxInputs && bodyOps <= kMaxBodyOps;
+  return mayFuse(policy.level, producer, consumer) && producer->hasOneUse() &&
+         readsEachElementOnce(operand) &&
+         valueCount(producer) + valueCount(consumer) <= policy.maxValues;
 }
 
-OpOperand *findFusibleOperand(Statement consumer, hal::FusionLevel level) {
+OpOperand *findFusibleOperand(Statement consumer, const Policy &policy) {
   for (OpOperand *operand : consumer.getDpsInputOperands()) {
     auto producer = operand->get().getDefiningOp<Statement>();
     if (producer && linalg::areElementwiseOpsFusable(operand) &&
-        isWorthFusing(producer, *operand, level))
+        isWorthFusing(producer, *operand, policy))
       return operand;
   }
   return nullptr;
@@ -103,14 +136,16 @@ Statement simplify(RewriterBase &rewriter, Statement statement) {
 
 } // namespace
 
-void fuseProducers(func::FuncOp main, hal::FusionLevel level) {
+void fuseProducers(func::FuncOp main, hal::FusionLevel level,
+                   ArrayRef<const sdk::Machine *> machines) {
   IRRewriter rewriter(main.getContext());
   // Producers come first, so each has absorbed its own by the time that it is considered.
   for (Statement statement : llvm::to_vector(main.getOps<Statement>())) {
     const unsigned device = exec::deviceOf(statement);
+    const Policy policy = {level, maxValuesOn(*machines[device])};
     const Location location = statement.getLoc();
     statement = simplify(rewriter, statement);
-    while (OpOperand *operand = findFusibleOperand(statement, level))
+    while (OpOperand *operand = findFusibleOperand(statement, policy))
       statement = simplify(rewriter, fuse(rewriter, *operand));
     statement->setLoc(location);
     exec::setDevice(statement, device);

@@ -37,7 +37,7 @@ std::optional<std::array<BlockArgument, 2>> contractionFactors(Statement stateme
     return std::nullopt;
   const BlockArgument lhs = widenedInput(product.getInputs()[0]);
   const BlockArgument rhs = widenedInput(product.getInputs()[1]);
-  if (!lhs || !rhs || lhs == rhs || lhs.getType() != rhs.getType())
+  if (!lhs || !rhs || lhs == rhs)
     return std::nullopt;
   return std::array{lhs, rhs};
 }

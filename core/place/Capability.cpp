@@ -60,6 +60,9 @@ FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
   if (machine.level == TENON_LEVEL_LOOP)
     return backend_.isNative() ? Refusal() : Refusal("only a native plugin can take over at loops");
 
+  if (tn::isSequential(primitive))
+    return Refusal("scans, sorts and scatters cannot be lowered to tiles");
+
   const OwningOpRef<ModuleOp> trial = isolate(primitive);
   const std::string text = exec::structureOf(*trial);
   if (const auto known = verdicts_.find(text); known != verdicts_.end())
@@ -71,7 +74,7 @@ FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
 }
 
 FailureOr<Capability::Refusal> Capability::compileOnTrial(ModuleOp trial) const {
-  formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop);
+  formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop, &backend_.machine());
   for (auto kernel : trial.getOps<ModuleOp>()) {
     for (const LoopNest &nest : loopNestsOf(statementsOf(kernel)))
       if (llvm::Error error = planDataflow(nest, backend_.machine()).takeError())

@@ -68,7 +68,7 @@ private:
       return nullptr;
     auto [lhs, rhs] = *nest_.reduction->factors;
     const unsigned row = innermostParallelLoop();
-    if (nest_.read(lhs).uses(row) == nest_.read(rhs).uses(row))
+    if (nest_.read(lhs).uses(row) == nest_.read(rhs).uses(row) || lhs.getType() != rhs.getType())
       return nullptr;
     for (const sdk::Engine &engine : machine_.engines) {
       const sdk::Intrinsic *intrinsic = engine.findIntrinsic(toElementType(lhs.getType()));

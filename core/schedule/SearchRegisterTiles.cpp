@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t kMaxVectors = 4;
 /// The share of a cache that a working set may fill before its lines start to evict each other.
 constexpr double kUsableCache = 0.6;
+/// Caches fill while the core computes. This much of the shorter of the two still adds to the time.
+constexpr double kUnhiddenShare = 0.25;
 
 /// A tile is some vectors along the lanes loop and, for a reduction, some rows along another loop.
 class RegisterSearch {
@@ -70,7 +72,9 @@ private:
       schedule.order = nest_.parallelLoops();
       std::rotate(schedule.order.begin(), schedule.order.begin() + outermost,
                   schedule.order.begin() + outermost + 1);
-      contest_.offer(schedule, compute + trafficCost(schedule));
+      const double traffic = trafficCost(schedule);
+      contest_.offer(schedule,
+                     std::max(compute, traffic) + kUnhiddenShare * std::min(compute, traffic));
     }
   }
 

@@ -54,3 +54,19 @@ func.func @main(%x: tensor<8xf32>, %y: !wide) -> !wide {
   %2 = tn.map "add" %1, %y : (!wide, !wide) -> !wide
   return %2 : !wide
 }
+
+// -----
+
+// A contraction reads narrow integers where they are, and widens them in registers.
+// CHECK-LABEL: func.func @main
+// CHECK-NEXT:    exec.launch @kernel_0(%arg0, %arg1)
+// CHECK-NEXT:    return
+!wide = tensor<8x8xi32>
+func.func @main(%x: tensor<8x8xui8>, %w: tensor<8x8xi8>) -> !wide {
+  %0 = tn.map "cast" %x : (tensor<8x8xui8>) -> !wide
+  %1 = tn.map "cast" %w : (tensor<8x8xi8>) -> !wide
+  %2 = tn.contract %0, %1 {lhs_batch = array<i64>, rhs_batch = array<i64>,
+                           lhs_contracting = array<i64: 1>, rhs_contracting = array<i64: 0>}
+      : (!wide, !wide) -> !wide
+  return %2 : !wide
+}
