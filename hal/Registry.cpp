@@ -165,6 +165,8 @@ Result<Target> Registry::resolve(std::string_view name) const {
   if (!plugin->describesVariants())
     return unknownTarget(name);
   Result<sdk::Machine> machine = plugin->describe(variant);
+  if (std::error_code ignored; !machine && std::filesystem::exists(variant, ignored))
+    return fail("target '{}': {}", name, machine.error().message);
   if (!machine)
     return fail("target '{}': {} (known targets: {})", name, machine.error().message,
                 listNames(targets()));

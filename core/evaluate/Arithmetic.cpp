@@ -258,4 +258,67 @@ HostTensor evaluate(tn::ConvolveOp op, Inputs inputs) {
   return result;
 }
 
+HostTensor evaluate(tn::ScanOp op, Inputs inputs) {
+  const HostTensor &input = inputs[0];
+  HostTensor result(op.getType());
+  int64_t axis = op.getAxis();
+  Offsets steps = offsetsAlong(input, axis);
+  MapKind combiner = tn::combinerOf(op.getKind());
+  visitWideType(input, [&]<typename T>(T total) {
+    for (int64_t line : offsetsAlong(input, tn::otherAxes(op.getType().getRank(), axis))) {
+      for (int64_t step : steps) {
+        T next = input.get<T>(line + step);
+        total = step == 0 ? next : compute(combiner, total, next);
+        result.set(line + step, total);
+      }
+    }
+  });
+  return result;
+}
+
+HostTensor evaluate(tn::SortOp op, Inputs inputs) {
+  const HostTensor &input = inputs[0];
+  HostTensor result(op.getType());
+  int64_t axis = op.getAxis();
+  Offsets steps = offsetsAlong(input, axis);
+  int64_t direction = op.getDescending() ? -1 : 1;
+  visitWideType(input, [&]<typename T>(T) {
+    for (int64_t line : offsetsAlong(input, tn::otherAxes(op.getType().getRank(), axis))) {
+      // A descending order is read from the end, so there the later of equals must come first.
+      std::vector<std::tuple<bool, T, int64_t>> keys;
+      for (auto [position, step] : llvm::enumerate(steps)) {
+        T value = input.get<T>(line + step);
+        bool isNaN = std::isnan(value);
+        keys.emplace_back(isNaN, isNaN ? 0 : value, direction * static_cast<int64_t>(position));
+      }
+      llvm::sort(keys);
+      if (op.getDescending())
+        std::ranges::reverse(keys);
+      for (auto [key, step] : llvm::zip_equal(keys, steps))
+        result.set(line + step, direction * std::get<2>(key));
+    }
+  });
+  return result;
+}
+
+HostTensor evaluate(tn::ScatterOp op, Inputs inputs) {
+  HostTensor result(op.getType(), inputs[0].bytes());
+  int64_t width = result.shape()[1];
+  std::optional<tn::ReduceKind> kind = op.getKind();
+  visitWideType(result, [&]<typename T>(T) {
+    for (int64_t update : llvm::seq(inputs[1].size())) {
+      int64_t row = inputs[1].get<int64_t>(update);
+      if (row < 0 || row >= result.shape()[0])
+        continue;
+      for (int64_t column : llvm::seq(width)) {
+        int64_t target = row * width + column;
+        T value = inputs[2].get<T>(update * width + column);
+        result.set(target,
+                   kind ? compute(tn::combinerOf(*kind), result.get<T>(target), value) : value);
+      }
+    }
+  });
+  return result;
+}
+
 } // namespace tenon::primitives

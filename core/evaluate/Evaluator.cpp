@@ -26,7 +26,7 @@ Results evaluateOp(Operation *op, ArrayRef<HostTensor> inputs, int64_t elementLi
       })
       .Case<tn::BroadcastOp, tn::TransposeOp, tn::ReshapeOp, tn::SliceOp, tn::PadOp, tn::ConcatOp,
             tn::IotaOp, tn::GatherOp, tn::MapOp, tn::ReduceOp, tn::WindowOp, tn::ContractOp,
-            tn::ConvolveOp>(
+            tn::ConvolveOp, tn::ScanOp, tn::SortOp, tn::ScatterOp>(
           [&](auto primitive) { return SmallVector{primitives::evaluate(primitive, inputs)}; })
       .Default([](Operation *) { return std::nullopt; });
 }

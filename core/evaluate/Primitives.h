@@ -24,6 +24,9 @@ HostTensor evaluate(tn::ReduceOp op, Inputs inputs);
 HostTensor evaluate(tn::WindowOp op, Inputs inputs);
 HostTensor evaluate(tn::ContractOp op, Inputs inputs);
 HostTensor evaluate(tn::ConvolveOp op, Inputs inputs);
+HostTensor evaluate(tn::ScanOp op, Inputs inputs);
+HostTensor evaluate(tn::SortOp op, Inputs inputs);
+HostTensor evaluate(tn::ScatterOp op, Inputs inputs);
 
 /// The distance in elements between neighbours along each dimension of a row-major tensor.
 inline llvm::SmallVector<int64_t> stridesOf(llvm::ArrayRef<int64_t> shape) {

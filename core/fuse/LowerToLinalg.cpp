@@ -247,6 +247,8 @@ Value lowerDegenerate(OpsBuilder &builder, Operation *op) {
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
   if (type.getNumElements() == 0)
     return tn::ConstantOp::create(builder, DenseElementsAttr::get(type, ArrayRef<Attribute>()));
+  if (auto scatter = dyn_cast<tn::ScatterOp>(op))
+    return scatter.getData();
   auto reduce = dyn_cast<tn::ReduceOp>(op);
   const tn::ReduceKind kind = reduce ? reduce.getKind() : tn::ReduceKind::Sum;
   return createSplat(builder, type.getShape(), tn::identityOf(kind, type.getElementType()));
@@ -267,6 +269,8 @@ Value lowerPrimitive(OpsBuilder &builder, Operation *op) {
 void lowerToLinalg(func::FuncOp main) {
   for (Operation &op : llvm::make_early_inc_range(main.front())) {
     if (!isa<tn::TnDialect>(op.getDialect()) || isa<tn::ConstantOp, tn::ReshapeOp>(op))
+      continue;
+    if (tn::isSequential(&op) && !isDegenerate(&op))
       continue;
     Block lowered;
     OpsBuilder builder(op.getLoc(), op.getContext());

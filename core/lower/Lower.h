@@ -8,12 +8,14 @@
 
 namespace tenon {
 
-/// Replaces the kernel's statements, if it has any, at the level that its machine asks for.
+/// Lowers a kernel to the level that its machine asks for, unless it is finished or was claimed.
 mlir::LogicalResult lowerKernel(mlir::ModuleOp kernel, const Backend &backend);
 
-/// Builds, before `statements`, a function of the same name in upstream dialects. It takes a flat
-/// memref for each buffer, then `part` and `parts`, and does that share of the work on vectors.
+/// Builds a loop kernel (see Loops.h) that does its share of the statements' work on vectors.
 mlir::func::FuncOp lowerToVectors(mlir::func::FuncOp statements);
+
+/// Builds a loop kernel for the scan, sort or scatter that is the whole of a kernel.
+mlir::func::FuncOp lowerSequential(mlir::Operation *primitive);
 
 /// Builds, before `statements`, a kernel of `tile` work ops inside `scf` and `arith` ops.
 mlir::FailureOr<tile::KernelOp> lowerToTiles(mlir::func::FuncOp statements,

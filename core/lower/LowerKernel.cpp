@@ -1,6 +1,7 @@
 #include "core/exec/Ops.h"
 #include "core/lower/Lower.h"
 #include "core/schedule/LoopNest.h"
+#include "core/tn/Ops.h"
 
 #include <mlir/IR/Dominance.h>
 #include <mlir/Transforms/CSE.h>
@@ -19,9 +20,22 @@ void removeRedundancy(Operation *function) {
   (void)runRegionDCE(rewriter, function->getRegions());
 }
 
+Operation *sequentialPrimitiveOf(ModuleOp kernel) {
+  for (auto function : kernel.getOps<func::FuncOp>())
+    for (Operation &op : function.getOps())
+      if (tn::isSequential(&op))
+        return &op;
+  return nullptr;
+}
+
 } // namespace
 
 LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
+  if (Operation *primitive = sequentialPrimitiveOf(kernel)) {
+    removeRedundancy(lowerSequential(primitive));
+    primitive->getParentOp()->erase();
+    return success();
+  }
   func::FuncOp statements = statementsOf(kernel);
   if (!statements)
     return success();

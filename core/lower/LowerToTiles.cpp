@@ -44,7 +44,7 @@ public:
       emitSteps(dataflow_.prologue, tile);
       loops_.forEachStep(tile, {}, [&](const Tile &step, ValueRange) {
         emitSteps(dataflow_.reduction, step);
-        return TileLoops::Values();
+        return Values();
       });
       emitSteps(dataflow_.epilogue, tile);
     });

@@ -14,8 +14,6 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-using Values = TileLoops::Values;
-
 /// One vector of a tile: `width` elements along the lanes loop, from `offsets` in the tile.
 struct Strip {
   SmallVector<int64_t> offsets;
@@ -215,19 +213,11 @@ private:
 } // namespace
 
 func::FuncOp lowerToVectors(func::FuncOp statements) {
-  ImplicitLocOpBuilder builder(statements.getLoc(), statements);
-  SmallVector<Type> arguments;
-  for (auto [type, size] : llvm::zip_equal(bufferTypesOf(statements), bufferSizesOf(statements)))
-    arguments.push_back(MemRefType::get(size, storageTypeOf(type.getElementType())));
-  arguments.append(2, builder.getIndexType());
-
-  auto function =
-      func::FuncOp::create(builder, statements.getName(), builder.getFunctionType(arguments, {}));
-  builder.setInsertionPointToEnd(function.addEntryBlock());
+  func::FuncOp function = createLoopKernel(statements, bufferSizesOf(statements));
+  ImplicitLocOpBuilder builder(statements.getLoc(), function.front().getTerminator());
   const ValueRange share = function.getArguments().take_back(2);
   for (const LoopNest &nest : loopNestsOf(statements))
     VectorEmitter(builder, nest, function.getArguments().drop_back(2)).emit(share[0], share[1]);
-  func::ReturnOp::create(builder);
   return function;
 }
 

@@ -15,10 +15,8 @@ Value TileLoops::constant(int64_t value) {
 /// A share is a range of the tiles in loop order. It is walked a row at a time, so that only the
 /// start of a row pays for divisions.
 void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
-  const Value total = constant(schedule_.tileCount(nest_, schedule_.order));
-  auto boundary = [&](Value share) { return apply<DivUIOp>(apply<MulIOp>(share, total), parts); };
-  const Value begin = boundary(part);
-  const Value end = boundary(apply<AddIOp>(part, constant(1)));
+  const auto [begin, end] =
+      evenShare(builder_, schedule_.tileCount(nest_, schedule_.order), part, parts);
 
   Loops outer = llvm::filter_to_vector(
       schedule_.order, [&](unsigned loop) { return schedule_.tileCount(nest_, loop) > 1; });
@@ -29,12 +27,12 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
     splitRemainders(tile, 0, body);
   };
   if (outer.empty())
-    return forEachIndex(begin, end, visit);
+    return emitLoop(builder_, begin, end, visit);
 
   const int64_t columnCount = schedule_.tileCount(nest_, inner);
   const Value columns = constant(columnCount);
   const Value endRow = apply<DivUIOp>(apply<AddIOp>(end, constant(columnCount - 1)), columns);
-  forEachIndex(apply<DivUIOp>(begin, columns), endRow, [&](Value row) {
+  emitLoop(builder_, apply<DivUIOp>(begin, columns), endRow, [&](Value row) {
     Value rest = row;
     for (const unsigned loop : llvm::reverse(llvm::drop_begin(outer))) {
       const Value count = constant(schedule_.tileCount(nest_, loop));
@@ -44,7 +42,7 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
     tile.indices[outer.front()] = rest;
     const Value rowStart = apply<MulIOp>(row, columns);
     const Value first = apply<MaxSIOp>(apply<SubIOp>(begin, rowStart), constant(0));
-    forEachIndex(first, apply<MinSIOp>(apply<SubIOp>(end, rowStart), columns), visit);
+    emitLoop(builder_, first, apply<MinSIOp>(apply<SubIOp>(end, rowStart), columns), visit);
   });
 }
 
@@ -66,12 +64,11 @@ void TileLoops::splitRemainders(Tile tile, unsigned firstLoop, TileBody body) {
   splitRemainders(tile, firstLoop + 1, body);
 }
 
-TileLoops::Values TileLoops::forEachStep(const Tile &tile, ValueRange initial, StepBody body) {
+Values TileLoops::forEachStep(const Tile &tile, ValueRange initial, StepBody body) {
   return stepThrough(tile, nest_.parallelCount, initial, body);
 }
 
-TileLoops::Values TileLoops::stepThrough(Tile tile, unsigned firstLoop, ValueRange carried,
-                                         StepBody body) {
+Values TileLoops::stepThrough(Tile tile, unsigned firstLoop, ValueRange carried, StepBody body) {
   if (firstLoop == nest_.loopCount())
     return body(tile, carried);
   auto step = [&](Value index, ValueRange values) {
@@ -81,26 +78,11 @@ TileLoops::Values TileLoops::stepThrough(Tile tile, unsigned firstLoop, ValueRan
   const int64_t wholeTiles = nest_.extents[firstLoop] / schedule_.tiles[firstLoop];
   const Value first = constant(0);
   const Value end = constant(wholeTiles);
-  Values results = wholeTiles == 1 ? step(first, carried) : loop(first, end, carried, step);
+  Values results =
+      wholeTiles == 1 ? step(first, carried) : emitLoop(builder_, first, end, carried, step);
 
   tile.sizes[firstLoop] = nest_.extents[firstLoop] % schedule_.tiles[firstLoop];
   return tile.sizes[firstLoop] == 0 ? results : step(end, results);
-}
-
-TileLoops::Values TileLoops::loop(Value begin, Value end, ValueRange initial, LoopBody body) {
-  auto buildBody = [&](OpBuilder &nested, Location, Value index, ValueRange carried) {
-    const OpBuilder::InsertionGuard guard(builder_);
-    builder_.restoreInsertionPoint(nested.saveInsertionPoint());
-    scf::YieldOp::create(builder_, body(index, carried));
-  };
-  return scf::ForOp::create(builder_, begin, end, constant(1), initial, buildBody).getResults();
-}
-
-void TileLoops::forEachIndex(Value begin, Value end, function_ref<void(Value)> body) {
-  loop(begin, end, {}, [&](Value index, ValueRange) {
-    body(index);
-    return Values();
-  });
 }
 
 Value TileLoops::offsetOf(const TiledAccess &access, const Tile &tile) {

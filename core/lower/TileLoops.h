@@ -1,6 +1,7 @@
 // The loops over a nest's tiles, which both levels of lowering share.
 #pragma once
 
+#include "core/lower/Loops.h"
 #include "core/schedule/Schedule.h"
 
 namespace tenon {
@@ -15,7 +16,6 @@ struct Tile {
 /// Emits `scf` loops and `arith` index computations at the builder's insertion point.
 class TileLoops {
 public:
-  using Values = llvm::SmallVector<mlir::Value>;
   using TileBody = llvm::function_ref<void(const Tile &)>;
   using StepBody = llvm::function_ref<Values(const Tile &, mlir::ValueRange)>;
 
@@ -37,15 +37,11 @@ public:
   mlir::Value constant(int64_t value);
 
 private:
-  using LoopBody = llvm::function_ref<Values(mlir::Value, mlir::ValueRange)>;
-
   template <typename Op>
   mlir::Value apply(mlir::Value lhs, mlir::Value rhs) {
     return builder_.createOrFold<Op>(lhs, rhs);
   }
 
-  Values loop(mlir::Value begin, mlir::Value end, mlir::ValueRange initial, LoopBody body);
-  void forEachIndex(mlir::Value begin, mlir::Value end, llvm::function_ref<void(mlir::Value)> body);
   void splitRemainders(Tile tile, unsigned firstLoop, TileBody body);
   Values stepThrough(Tile tile, unsigned firstLoop, mlir::ValueRange carried, StepBody body);
 

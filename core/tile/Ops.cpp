@@ -17,6 +17,25 @@ using namespace tenon::tile;
 #define GET_OP_CLASSES
 #include "core/tile/Ops.cpp.inc"
 
+namespace {
+
+ParseResult parseBody(OpAsmParser &parser, OperationState &state,
+                      ArrayRef<OpAsmParser::Argument> arguments) {
+  Region *body = state.addRegion();
+  if (parser.parseRegion(*body, arguments))
+    return failure();
+  if (body->empty())
+    body->emplaceBlock();
+  return success();
+}
+
+bool isDenseMatrix(ViewType view) {
+  return view.getShape().size() == 2 &&
+         view.getStrides() == ArrayRef(computeStrides(view.getShape()));
+}
+
+} // namespace
+
 void TileDialect::initialize() {
   addTypes<ViewType>();
   addOperations<
@@ -61,16 +80,6 @@ LogicalResult ViewType::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "a view needs at least one dimension, and a stride for each";
   if (!elementType.isIntOrFloat())
     return emitError() << "a view holds integers or floats, not " << elementType;
-  return success();
-}
-
-static ParseResult parseBody(OpAsmParser &parser, OperationState &state,
-                             ArrayRef<OpAsmParser::Argument> arguments) {
-  Region *body = state.addRegion();
-  if (parser.parseRegion(*body, arguments))
-    return failure();
-  if (body->empty())
-    body->emplaceBlock();
   return success();
 }
 
@@ -133,11 +142,6 @@ LogicalResult CopyOp::verify() {
   if (source.getShape() != target.getShape() || source.getElementType() != target.getElementType())
     return emitOpError("needs views of one shape and element type");
   return success();
-}
-
-static bool isDenseMatrix(ViewType view) {
-  return view.getShape().size() == 2 &&
-         view.getStrides() == ArrayRef(computeStrides(view.getShape()));
 }
 
 LogicalResult ContractOp::verify() {

@@ -215,4 +215,35 @@ LogicalResult WindowOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocatio
   return success();
 }
 
+LogicalResult ScanOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
+                                       Adaptor op, SmallVectorImpl<Type> &types) {
+  if (op.getAxis() >= extentsOf(op.getInput()).size())
+    return emitOptionalError(location, "scanning needs an axis of its input");
+  types.push_back(op.getInput().getType());
+  return checkNumbers(location, op.getOperands());
+}
+
+LogicalResult SortOp::inferReturnTypes(MLIRContext *context, MaybeLocation location, Adaptor op,
+                                       SmallVectorImpl<Type> &types) {
+  if (op.getAxis() >= extentsOf(op.getInput()).size())
+    return emitOptionalError(location, "sorting needs an axis of its input");
+  types.push_back(withElementType(op.getInput().getType(), IntegerType::get(context, 64)));
+  return checkNumbers(location, op.getOperands());
+}
+
+LogicalResult ScatterOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
+                                          Adaptor op, SmallVectorImpl<Type> &types) {
+  Extents data = extentsOf(op.getData());
+  Extents rows = extentsOf(op.getRows());
+  if (data.size() != 2 || rows.size() != 1 ||
+      !getElementTypeOrSelf(op.getRows()).isSignlessInteger(64))
+    return emitOptionalError(location, "scattering needs a matrix, and a vector of i64 rows");
+  Type updates = tensorOf({rows[0], data[1]}, getElementTypeOrSelf(op.getData()));
+  if (op.getUpdates().getType() != updates)
+    return emitOptionalError(location, "the updates must be ", updates, ", not ",
+                             op.getUpdates().getType());
+  types.push_back(op.getData().getType());
+  return op.getKindAttr() ? checkNumbers(location, op.getOperands()) : success();
+}
+
 } // namespace tenon::tn

@@ -26,6 +26,11 @@ namespace tenon::tn {
 inline constexpr llvm::StringLiteral kNameAttribute = "tn.name";
 inline constexpr llvm::StringLiteral kSpecializedAttribute = "tn.specialized";
 
+/// Whether `op` is a primitive whose elements must be computed in order along one axis.
+inline bool isSequential(mlir::Operation *op) {
+  return llvm::isa<ScanOp, SortOp, ScatterOp>(op);
+}
+
 /// Replaces `composite` by its decomposition.
 void openComposite(mlir::RewriterBase &rewriter, CompositeOp composite);
 

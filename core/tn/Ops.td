@@ -141,6 +141,27 @@ def Tn_WindowOp : Tn_InferredOp<"window"> {
   let assemblyFormat = "$kind $input attr-dict `:` functional-type(operands, results)";
 }
 
+def Tn_ScanOp : Tn_InferredOp<"scan"> {
+  let summary = "Each element reduces the input along `axis`, up to and including its own position";
+  let arguments = (ins Tn_ReduceKindAttr:$kind, Tn_Tensor:$input, I64Attr:$axis);
+  let assemblyFormat = "$kind $input attr-dict `:` functional-type(operands, results)";
+}
+
+def Tn_SortOp : Tn_InferredOp<"sort"> {
+  let summary = "The i64 positions along `axis` that put the input in order";
+  let description = [{ Equal elements keep their order, and NaN is the largest value. }];
+  let arguments = (ins Tn_Tensor:$input, I64Attr:$axis, BoolAttr:$descending);
+}
+
+def Tn_ScatterOp : Tn_InferredOp<"scatter"> {
+  let summary = "The matrix `data`, with row `rows[i]` replaced by or combined with `updates[i]`";
+  let description = [{
+    Updates take effect in order. One whose row is negative or past the end is dropped.
+  }];
+  let arguments = (ins Tn_Tensor:$data, Tn_Tensor:$rows, Tn_Tensor:$updates,
+                       OptionalAttr<Tn_ReduceKindAttr>:$kind);
+}
+
 def Tn_CompositeOp : Tn_Op<"composite", [IsolatedFromAbove, SingleBlock]> {
   let summary = "A named high-level op that carries its own decomposition";
   let description = [{

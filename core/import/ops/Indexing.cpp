@@ -1,5 +1,6 @@
 // Ops that select elements by position: slices, splits, padding and gathers.
 #include "core/import/Converters.h"
+#include "core/import/Coordinates.h"
 
 #include <algorithm>
 
@@ -92,7 +93,7 @@ Value padWithCopies(Builder &b, StringRef mode, Value x, int64_t axis, int64_t l
   int64_t size = shapeOf(x)[axis];
   Value index = b.map(Sub, {b.iota(low + size + high, 0), static_cast<double>(low)});
   if (mode == "edge" || size == 1) {
-    index = b.map(Min, {b.map(Max, {index, 0.0}), size - 1.0});
+    index = b.clamp(index, 0, size - 1);
   } else if (mode == "wrap") {
     // A negative remainder counts from the end.
     index = b.map(Rem, {index, static_cast<double>(size)});
@@ -142,84 +143,83 @@ Outputs convertPad(Node &node, Builder &b) {
   return x;
 }
 
-/// Refuses constant indices that lie outside an axis of `size`. At run time, such are clamped.
-LogicalResult checkIndices(Node &node, Builder &b, Value indices, int64_t size) {
-  if (!elementTypeOf(indices).isSignlessInteger(32) &&
-      !elementTypeOf(indices).isSignlessInteger(64))
-    return b.refuse("the indices must be int32 or int64, but are {0}", describe(indices.getType()));
-  if (std::optional<HostTensor> known = node.peek(indices))
-    for (int64_t index : known->values<int64_t>())
-      if (index < -size || index >= size)
-        return b.refuse("index {0} is out of range for an axis of size {1}", index, size);
-  return success();
-}
-
 Outputs convertGather(Node &node, Builder &b) {
   Value data = node.input(0);
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(0), rankOf(data));
   if (failed(axis) || failed(checkIndices(node, b, node.input(1), shapeOf(data)[*axis])))
     return failure();
-  return b.infer<tn::GatherOp>(data, node.input(1), *axis);
-}
-
-/// Gathers from the first `coordinates.size()` axes of `data` at once, by their row-major index.
-Outputs gatherAt(Node &node, Builder &b, Value data, ArrayRef<Value> coordinates) {
-  Type indexType = b.ops().getI64Type();
-  Value flatIndex = b.scalar(indexType, 0);
-  for (auto [coordinate, axisSize] : llvm::zip(coordinates, shapeOf(data))) {
-    if (failed(checkIndices(node, b, coordinate, axisSize)))
-      return failure();
-    double size = axisSize;
-    Value index = b.cast(coordinate, indexType);
-    index = b.map(Select, {b.map(Lt, {index, 0.0}), b.map(Add, {index, size}), index});
-    flatIndex = b.map(Add, {b.map(Mul, {flatIndex, size}), index});
+  // One constant index, as in `x[:, 0]`, is a view that needs no indexed access.
+  if (std::optional<HostTensor> known = node.peek(node.input(1)); known && known->size() == 1) {
+    Sizes shape(shapeOf(data));
+    int64_t index = known->get<int64_t>(0);
+    Value row = b.slice(data, *axis, index < 0 ? index + shape[*axis] : index, 1);
+    shape.insert(shape.erase(&shape[*axis]), known->shape().begin(), known->shape().end());
+    return b.reshape(row, shape);
   }
-  Sizes flatShape = {product(shapeOf(data).take_front(coordinates.size()))};
-  llvm::append_range(flatShape, shapeOf(data).drop_front(coordinates.size()));
-  return b.infer<tn::GatherOp>(b.reshape(data, flatShape), flatIndex, 0);
+  return b.infer<tn::GatherOp>(data, node.input(1), *axis);
 }
 
 Outputs convertGatherElements(Node &node, Builder &b) {
   Value data = node.input(0);
-  Value indices = node.input(1);
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(0), rankOf(data));
   if (failed(axis))
     return failure();
-  auto fits = [&](int64_t i) { return i == *axis || shapeOf(indices)[i] <= shapeOf(data)[i]; };
-  if (rankOf(indices) != rankOf(data) || !llvm::all_of(llvm::seq(rankOf(data)), fits))
-    return b.refuse("indices of shape {0} do not fit data of shape {1}", describe(shapeOf(indices)),
-                    describe(shapeOf(data)));
-  return gatherAt(node, b, data, llvm::map_to_vector(llvm::seq(rankOf(data)), [&](int64_t i) {
-                    return i == *axis ? indices : b.iota(shapeOf(indices), i);
-                  }));
+  return gatherAt(node, b, data, elementCoordinates(b, data, node.input(1), *axis));
 }
 
 Outputs convertGatherNd(Node &node, Builder &b) {
   Value data = node.input(0);
-  Value indices = node.input(1);
-  int64_t batch = node.integer("batch_dims").value_or(0);
-  ArrayRef<int64_t> shape = shapeOf(indices);
-  if (batch < 0 || batch >= rankOf(indices) || shape.back() < 1 ||
-      batch + shape.back() > rankOf(data) ||
-      shape.take_front(batch) != shapeOf(data).take_front(batch))
-    return b.refuse("indices of shape {0} do not fit data of shape {1}", describe(shape),
-                    describe(shapeOf(data)));
-  SmallVector<Value> coordinates;
-  for (int64_t axis : llvm::seq(batch))
-    coordinates.push_back(b.iota(shape.drop_back(), axis));
-  for (int64_t column : llvm::seq(shape.back()))
-    coordinates.push_back(
-        b.reshape(b.slice(indices, rankOf(indices) - 1, column, 1), shape.drop_back()));
-  return gatherAt(node, b, data, coordinates);
+  int64_t batchRank = node.integer("batch_dims").value_or(0);
+  return gatherAt(node, b, data, tupleCoordinates(b, data, node.input(1), batchRank));
+}
+
+Outputs convertCenterCropPad(Node &node, Builder &b) {
+  Value x = node.input(0);
+  Sizes sizes = *node.integerInput(1);
+  FailureOr<Sizes> axes =
+      node.axes(node.integers("axes").value_or(axisRange(0, rankOf(x))), rankOf(x));
+  if (failed(axes))
+    return failure();
+  if (sizes.size() != axes->size() || !isReasonable(sizes))
+    return b.refuse("the sizes [{0}] do not fit {1} axes", llvm::iterator_range(sizes),
+                    axes->size());
+  Sizes low(rankOf(x), 0);
+  Sizes high(rankOf(x), 0);
+  for (auto [axis, size] : llvm::zip_equal(*axes, sizes)) {
+    int64_t missing = size - shapeOf(node.input(0))[axis];
+    if (missing < 0) {
+      x = b.slice(x, axis, -missing / 2, size);
+    } else {
+      low[axis] = missing / 2;
+      high[axis] = missing - low[axis];
+    }
+  }
+  return b.pad(x, low, high, b.element(elementTypeOf(x), 0));
+}
+
+Outputs convertReverseSequence(Node &node, Builder &b) {
+  Value x = node.input(0);
+  int64_t timeAxis = node.integer("time_axis").value_or(0);
+  int64_t batchAxis = node.integer("batch_axis").value_or(1);
+  if (rankOf(x) < 2 || std::min(timeAxis, batchAxis) != 0 || std::max(timeAxis, batchAxis) != 1)
+    return b.refuse("the time and batch axes must be the input's first two");
+  ArrayRef<int64_t> shape = shapeOf(x).take_front(2);
+  Value time = b.iota(shape, timeAxis);
+  Value last = b.map(Sub, {b.spread(node.input(1), shape, batchAxis), 1.0});
+  Coordinates coordinates(2, b.iota(shape, batchAxis));
+  coordinates[timeAxis] = b.map(Select, {b.map(Le, {time, last}), b.map(Sub, {last, time}), time});
+  return gatherAt(node, b, x, coordinates);
 }
 
 } // namespace
 
 void addIndexing(Converters &converters) {
+  converters["CenterCropPad"] = {2, convertCenterCropPad};
   converters["Gather"] = {2, convertGather};
   converters["GatherElements"] = {2, convertGatherElements};
   converters["GatherND"] = {2, convertGatherNd};
   converters["Pad"] = {1, convertPad};
+  converters["ReverseSequence"] = {2, convertReverseSequence};
   converters["Slice"] = {1, convertSlice};
   converters["Split"] = {1, convertSplit};
 }

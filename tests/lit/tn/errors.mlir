@@ -341,3 +341,40 @@ func.func @composite_results(%x: tensor<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @scan_axis(%x: tensor<2xf32>) {
+  // expected-error @+2 {{scanning needs an axis of its input}}
+  // expected-error @+1 {{failed to infer returned types}}
+  %0 = tn.scan "sum" %x {axis = 1} : (tensor<2xf32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @sort_axis(%x: tensor<2xf32>) {
+  // expected-error @+2 {{sorting needs an axis of its input}}
+  // expected-error @+1 {{failed to infer returned types}}
+  %0 = tn.sort %x {axis = 1, descending = false} : (tensor<2xf32>) -> tensor<2xi64>
+  return
+}
+
+// -----
+
+func.func @scatter_rank(%x: tensor<2xf32>, %rows: tensor<2xi64>) {
+  // expected-error @+2 {{scattering needs a matrix, and a vector of i64 rows}}
+  // expected-error @+1 {{failed to infer returned types}}
+  %0 = tn.scatter %x, %rows, %x : (tensor<2xf32>, tensor<2xi64>, tensor<2xf32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+
+!t = tensor<2x3xf32>
+func.func @scatter_updates(%x: !t, %rows: tensor<1xi64>) {
+  // expected-error @+2 {{the updates must be 'tensor<1x3xf32>', not 'tensor<2x3xf32>'}}
+  // expected-error @+1 {{failed to infer returned types}}
+  %0 = tn.scatter %x, %rows, %x : (!t, tensor<1xi64>, !t) -> !t
+  return
+}

@@ -70,6 +70,9 @@ TEST_P(Kernels, EveryOperationOfEveryTypeMatchesTheEvaluator) {
     for (const Type type : types)
       outputs.push_back(
           tn::MapOp::create(builder, tn::withElementType(x.getType(), type), tn::MapKind::Cast, x));
+    if (!types[index].isInteger(1))
+      for (const bool descending : {false, true})
+        outputs.push_back(tn::SortOp::create(builder, y, 0, descending));
     graph.finish(outputs);
     EXPECT_TRUE(graph.matchesEvaluator(GetParam(), FusionLevel::Loop, toleranceOf(types[index]),
                                        /*relativeToLargest=*/false));

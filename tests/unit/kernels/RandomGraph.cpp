@@ -110,12 +110,12 @@ private:
     using Maker = Value (Generator::*)(Value);
     if (rankOf(x) == 0)
       return chance(2) ? map(x) : broadcast(x);
-    const auto maker =
-        pick<Maker>({&Generator::map, &Generator::map, &Generator::map, &Generator::select,
-                     &Generator::broadcast, &Generator::transpose, &Generator::reshape,
-                     &Generator::slice, &Generator::pad, &Generator::concat, &Generator::gather,
-                     &Generator::iota, &Generator::reduce, &Generator::window, &Generator::contract,
-                     &Generator::contract, &Generator::convolve, &Generator::convolve});
+    using G = Generator;
+    const auto maker = pick<Maker>(
+        {&G::map,     &G::map,    &G::map,      &G::select,   &G::broadcast, &G::transpose,
+         &G::reshape, &G::slice,  &G::pad,      &G::concat,   &G::gather,    &G::iota,
+         &G::reduce,  &G::window, &G::contract, &G::contract, &G::convolve,  &G::convolve,
+         &G::scan,    &G::sort,   &G::scatter});
     return (this->*maker)(x);
   }
 
@@ -186,13 +186,18 @@ private:
     return tn::ConcatOp::create(builder_, ValueRange{operand(shape), x, x}, axis);
   }
 
-  Value gather(Value x) {
-    const int64_t axis = between(0, rankOf(x) - 1);
-    const int64_t size = shapeOf(x)[axis];
-    HostTensor indices(RankedTensorType::get(each(between(0, 2), 1, 5), builder_.getI64Type()));
+  /// Some are negative, and some out of range.
+  Value randomIndices(ArrayRef<int64_t> shape, int64_t size) {
+    HostTensor indices(RankedTensorType::get(shape, builder_.getI64Type()));
     for (const int64_t index : llvm::seq(indices.size()))
       indices.set(index, between(-size - 1, size));
-    return tn::GatherOp::create(builder_, x, graph_.addInput(indices), axis);
+    return graph_.addInput(indices);
+  }
+
+  Value gather(Value x) {
+    const int64_t axis = between(0, rankOf(x) - 1);
+    const Value indices = randomIndices(each(between(0, 2), 1, 5), shapeOf(x)[axis]);
+    return tn::GatherOp::create(builder_, x, indices, axis);
   }
 
   Value iota(Value x) {
@@ -207,6 +212,32 @@ private:
   Value reduce(Value x) {
     const tn::ReduceKind kind = reduceKind();
     return tn::ReduceOp::create(builder_, kind, x, someAxes(rankOf(x)));
+  }
+
+  Value scan(Value x) {
+    const tn::ReduceKind kind = reduceKind();
+    return tn::ScanOp::create(builder_, kind, x, between(0, rankOf(x) - 1));
+  }
+
+  /// Sorts an input, whose order no rounding can change.
+  Value sort(Value x) {
+    const Value keys = graph_.addInput(randomTensor(shapeOf(x)));
+    const int64_t axis = between(0, rankOf(x) - 1);
+    const Value order = tn::SortOp::create(builder_, keys, axis, chance(2));
+    const Value ranks = tn::MapOp::create(builder_, x.getType(), tn::MapKind::Cast, order);
+    return tn::MapOp::create(builder_, tn::MapKind::Add, ValueRange{x, ranks});
+  }
+
+  Value scatter(Value x) {
+    const int64_t height = shapeOf(x).front();
+    const int64_t width = llvm::product_of(shapeOf(x)) / height;
+    const int64_t count = between(0, 9);
+    const Value matrix = tn::ReshapeOp::create(builder_, tensor({height, width}), x);
+    const Value rows = randomIndices({count}, height);
+    const Value updates = operand({count, width});
+    const StringAttr kind =
+        chance(2) ? nullptr : builder_.getStringAttr(stringifyEnum(reduceKind()));
+    return tn::ScatterOp::create(builder_, matrix, rows, updates, kind);
   }
 
   /// The size of a window that fits along each dimension, at its dilation.

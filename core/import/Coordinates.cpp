@@ -1,0 +1,77 @@
+#include "core/import/Coordinates.h"
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+using enum tn::MapKind;
+
+LogicalResult refuseShapes(Builder &b, Value data, Value indices) {
+  return b.refuse("indices of shape {0} do not fit data of shape {1}", describe(shapeOf(indices)),
+                  describe(shapeOf(data)));
+}
+
+} // namespace
+
+LogicalResult checkIndices(Node &node, Builder &b, Value indices, int64_t size) {
+  if (!elementTypeOf(indices).isSignlessInteger(32) &&
+      !elementTypeOf(indices).isSignlessInteger(64))
+    return b.refuse("the indices must be int32 or int64, but are {0}", describe(indices.getType()));
+  if (std::optional<HostTensor> known = node.peek(indices))
+    for (int64_t index : known->values<int64_t>())
+      if (index < -size || index >= size)
+        return b.refuse("index {0} is out of range for an axis of size {1}", index, size);
+  return success();
+}
+
+FailureOr<Coordinates> elementCoordinates(Builder &b, Value data, Value indices, int64_t axis) {
+  auto fits = [&](int64_t i) { return i == axis || shapeOf(indices)[i] <= shapeOf(data)[i]; };
+  if (rankOf(indices) != rankOf(data) || !llvm::all_of(llvm::seq(rankOf(data)), fits))
+    return refuseShapes(b, data, indices);
+  return llvm::map_to_vector(llvm::seq(rankOf(data)), [&](int64_t i) {
+    return i == axis ? indices : b.iota(shapeOf(indices), i);
+  });
+}
+
+FailureOr<Coordinates> tupleCoordinates(Builder &b, Value data, Value indices, int64_t batchRank) {
+  ArrayRef<int64_t> shape = shapeOf(indices);
+  if (batchRank < 0 || batchRank >= rankOf(indices) || shape.back() < 1 ||
+      batchRank + shape.back() > rankOf(data) ||
+      shape.take_front(batchRank) != shapeOf(data).take_front(batchRank))
+    return refuseShapes(b, data, indices);
+  Coordinates coordinates;
+  for (int64_t axis : llvm::seq(batchRank))
+    coordinates.push_back(b.iota(shape.drop_back(), axis));
+  for (int64_t column : llvm::seq(shape.back()))
+    coordinates.push_back(
+        b.reshape(b.slice(indices, rankOf(indices) - 1, column, 1), shape.drop_back()));
+  return coordinates;
+}
+
+FailureOr<Rows> rowsAt(Node &node, Builder &b, Value data,
+                       const FailureOr<Coordinates> &coordinates) {
+  if (failed(coordinates))
+    return failure();
+  Type indexType = b.ops().getI64Type();
+  Value positions = b.scalar(indexType, 0);
+  for (auto [coordinate, axisSize] : llvm::zip(*coordinates, shapeOf(data))) {
+    if (failed(checkIndices(node, b, coordinate, axisSize)))
+      return failure();
+    double size = axisSize;
+    Value index = b.cast(coordinate, indexType);
+    index = b.map(Select, {b.map(Lt, {index, 0.0}), b.map(Add, {index, size}), index});
+    positions = b.map(Add, {b.map(Mul, {positions, size}), index});
+  }
+  Sizes tableShape = {product(shapeOf(data).take_front(coordinates->size()))};
+  llvm::append_range(tableShape, shapeOf(data).drop_front(coordinates->size()));
+  Rows rows = {b.reshape(data, tableShape), positions};
+  return b.hasFailed() ? FailureOr<Rows>() : rows;
+}
+
+Value gatherAt(Node &node, Builder &b, Value data, const FailureOr<Coordinates> &coordinates) {
+  FailureOr<Rows> rows = rowsAt(node, b, data, coordinates);
+  return failed(rows) ? data : b.infer<tn::GatherOp>(rows->table, rows->positions, 0);
+}
+
+} // namespace tenon::importer
