@@ -18,13 +18,13 @@ from tests.models.runners import (
     relative_error,
     run_tenon,
 )
-from tests.models.zoo import CASES, Case
+from tests.models.zoo import CASES, CORE_CASES, Case
 
 RUNS_PER_ROUND = 20
 WARM_UP_RUNS = 2
 """As many as `tenon bench` makes."""
 
-ROW = "{:<12}{:>8}{:>26}{:>26}{:>8}{:>10}"
+ROW = "{:<17}{:>8}{:>26}{:>26}{:>8}{:>10}"
 
 
 def time_tenon(tenon: Path, case: Case, options: list[str]) -> list[float]:
@@ -67,7 +67,7 @@ def compare(tenon: Path, case: Case, threads: int, rounds: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tenon", type=Path, help="the tenon executable")
-    parser.add_argument("--case", action="append", choices=CASES, help="by default, all")
+    parser.add_argument("--case", action="append", choices=CASES, help=f"by default, {CORE_CASES}")
     parser.add_argument("--threads", action="append", type=int, help="by default, 1 and 2")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes")
     args = parser.parse_args()
@@ -79,7 +79,7 @@ def main() -> None:
     try:
         results = [
             compare(args.tenon, CASES[name], threads, args.rounds)
-            for name in args.case or CASES
+            for name in args.case or CORE_CASES
             for threads in args.threads or (1, 2)
         ]
     except TenonError as failure:

@@ -12,11 +12,11 @@ from tests.models.runners import (
     relative_error,
     run_tenon,
 )
-from tests.models.zoo import CASES, Case
+from tests.models.zoo import CASES, CORE_CASES, Case
 
 
 def check(tenon: Path, case: Case, target: str, expected: Outputs) -> bool:
-    print(f"{case.name:<12}{target:<5}", end="", flush=True)
+    print(f"{case.name:<17}{target:<5}", end="", flush=True)
     options = ["--target", target, *(["--no-fallback"] if case.needs_no_fallback else [])]
     try:
         outputs, stats = run_tenon(tenon, case, *options)
@@ -40,13 +40,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tenon", type=Path, help="the tenon executable")
     parser.add_argument("--case", action="append", choices=CASES, help="by default, all")
-    parser.add_argument("--target", action="append", help="by default, cpu and npu")
+    parser.add_argument("--target", action="append", help="by default cpu, and npu for some")
     args = parser.parse_args()
 
     results = []
     for case in (CASES[name] for name in args.case or CASES):
         expected = open_reference(case).run(None, case.inputs)
-        for target in args.target or ("cpu", "npu"):
+        targets = ("cpu", "npu") if case.name in CORE_CASES else ("cpu",)
+        for target in args.target or targets:
             results.append(check(args.tenon, case, target, expected))
     print(f"{sum(results)} of {len(results)} runs match ONNX Runtime within {TOLERANCE:g}")
     return 0 if all(results) else 1

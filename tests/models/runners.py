@@ -27,7 +27,7 @@ def call_tenon(tenon: Path, subcommand: str, case: Case, *options: str | Path) -
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Path(scratch) / "inputs.npz"
         np.savez(inputs, allow_pickle=False, **case.inputs)
-        command = [tenon, subcommand, case.model.path(), "--input", inputs, *options]
+        command = [tenon, subcommand, case.model(), "--input", inputs, *options]
         result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if result.returncode != 0:
         raise TenonError(f"exit status {result.returncode}: {result.stderr.strip()}")
@@ -49,7 +49,7 @@ def open_reference(case: Case, threads: int = 0) -> onnxruntime.InferenceSession
     """Opens ONNX Runtime with its default optimizations. With 0 threads it uses every core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(case.model.path(), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(case.model(), options, ["CPUExecutionProvider"])
 
 
 def relative_error(actual: Outputs, expected: Outputs) -> float:

@@ -3,41 +3,19 @@
 Each model is fetched or exported once, into build/models.
 """
 
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tests.models import exports
+from tests.models.exports import Tensors
+
 MODELS_DIR = Path(__file__).resolve().parents[2] / "build" / "models"
-
-Tensors = dict[str, NDArray[Any]]
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    write: Callable[[Path], None]
-    """Writes the model to the given file, and any external data beside it."""
-
-    def path(self) -> Path:
-        """Returns the model's ONNX file, which is made on first use."""
-        folder = MODELS_DIR / self.name
-        if not folder.exists():
-            print(f"Preparing {self.name} in {folder}", file=sys.stderr)
-            MODELS_DIR.mkdir(parents=True, exist_ok=True)
-            # The folder appears whole or not at all, so an interrupted run is simply repeated.
-            with tempfile.TemporaryDirectory(dir=MODELS_DIR) as scratch:
-                staged = Path(scratch) / self.name
-                staged.mkdir()
-                self.write(staged / "model.onnx")
-                staged.rename(folder)
-        return folder / "model.onnx"
 
 
 @dataclass(frozen=True)
@@ -45,36 +23,33 @@ class Case:
     """A model with one set of inputs."""
 
     name: str
-    model: Model
+    write: Callable[[Path, Tensors], None]
+    """Writes the model to a file, given example inputs. Cases that share this share the file."""
     inputs: Tensors
     needs_no_fallback: bool = False
     """Whether each target must run every op itself."""
 
-
-def export_resnet50(path: Path) -> None:
-    # These take seconds to import, and only the first run needs them.
-    import timm
-    import torch
-
-    network = timm.create_model("resnet50.a1_in1k", pretrained=True).eval()
-    example = torch.zeros(1, 3, 224, 224)
-    torch.onnx.export(
-        network, (example,), path, input_names=["image"], output_names=["logits"], verbose=False
-    )
-
-
-def fetch_minilm(path: Path) -> None:
-    from huggingface_hub import hf_hub_download
-
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+    def model(self) -> Path:
+        """Returns the model's ONNX file, which is made on first use."""
+        folder = MODELS_DIR / self.write.__name__
+        if not folder.exists():
+            print(f"Preparing {folder}", file=sys.stderr)
+            MODELS_DIR.mkdir(parents=True, exist_ok=True)
+            # The folder appears whole or not at all, so an interrupted run is simply repeated.
+            with tempfile.TemporaryDirectory(dir=MODELS_DIR) as scratch:
+                staged = Path(scratch) / folder.name
+                staged.mkdir()
+                self.write(staged / "model.onnx", self.inputs)
+                staged.rename(folder)
+        return folder / "model.onnx"
 
 
-RESNET50 = Model("resnet50", export_resnet50)
-MINILM = Model("minilm", fetch_minilm)
+def normal(*shape: int) -> NDArray[np.float32]:
+    return np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
 
 
-def image_inputs() -> Tensors:
-    return {"image": np.random.default_rng(0).standard_normal((1, 3, 224, 224), dtype=np.float32)}
+def indices(end: int, *shape: int) -> NDArray[np.int64]:
+    return np.random.default_rng(0).integers(0, end, shape)
 
 
 def sentence_inputs(length: int) -> Tensors:
@@ -94,8 +69,29 @@ def sentence_inputs(length: int) -> Tensors:
 CASES = {
     case.name: case
     for case in (
-        Case("resnet50", RESNET50, image_inputs(), needs_no_fallback=True),
-        Case("minilm-37", MINILM, sentence_inputs(37)),
-        Case("minilm-128", MINILM, sentence_inputs(128)),
+        Case(
+            "resnet50", exports.resnet50, {"image": normal(1, 3, 224, 224)}, needs_no_fallback=True
+        ),
+        Case("minilm-37", exports.minilm, sentence_inputs(37)),
+        Case("minilm-128", exports.minilm, sentence_inputs(128)),
+        Case("mobilenet-v2", exports.mobilenet_v2, {"image": normal(1, 3, 224, 224)}),
+        Case("bert", exports.bert, sentence_inputs(128)),
+        Case("gpt2", exports.gpt2, {"input_ids": indices(50257, 1, 64)}),
+        Case("vit", exports.vit, {"pixel_values": normal(1, 3, 224, 224)}),
+        Case(
+            "dlrm",
+            exports.dlrm,
+            {"dense": normal(128, 13), "sparse": indices(exports.DLRM_ROWS, 128, 26, 4)},
+        ),
+        Case("detr", exports.detr, {"pixel_values": normal(1, 3, 320, 416)}),
+        Case("whisper-encoder", exports.whisper_encoder, {"input_features": normal(1, 80, 3000)}),
+        Case(
+            "whisper-decoder",
+            exports.whisper_decoder,
+            {"input_ids": indices(51865, 1, 16), "encoder_hidden_states": normal(1, 1500, 384)},
+        ),
     )
 }
+
+CORE_CASES = ("resnet50", "minilm-37", "minilm-128")
+"""The cases that are timed by default, and checked on the NPU simulator as well."""

@@ -1,6 +1,7 @@
 """For tests that build models which ONNX's text syntax cannot express, or many small ones."""
 
 import subprocess
+from pathlib import Path
 
 import onnx
 import onnx.parser
@@ -32,8 +33,7 @@ def add_field(message, number, value):
 
 def run(proto, *options):
     """Prints the outputs or the error of `tenon run`, and the exit status if it is not 0."""
-    with open("model.onnx", "wb") as file:
-        file.write(proto.SerializeToString())
+    Path("model.onnx").write_bytes(proto.SerializeToString())
     result = subprocess.run(
         ["tenon", "run", "model.onnx", *options], capture_output=True, text=True
     )

@@ -1,0 +1,108 @@
+"""Writes each real model as an ONNX file, with any external data beside it.
+
+PyTorch and the model libraries take seconds to import, so each function imports its own.
+"""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+Tensors = dict[str, NDArray[Any]]
+
+DLRM_ROWS = 10_000
+"""The length of each embedding table."""
+
+
+def export(network: Any, path: Path, example: Tensors) -> None:
+    """Exports a PyTorch module as its users do, for the shapes of the example."""
+    import torch
+
+    arguments = {name: torch.from_numpy(value) for name, value in example.items()}
+    torch.onnx.export(network.eval(), (), path, kwargs=arguments, verbose=False)
+
+
+def export_timm(network: Any, path: Path) -> None:
+    import torch
+
+    example = torch.zeros(1, 3, 224, 224)
+    torch.onnx.export(
+        network.eval(),
+        (example,),
+        path,
+        input_names=["image"],
+        output_names=["logits"],
+        verbose=False,
+    )
+
+
+def resnet50(path: Path, _example: Tensors) -> None:
+    import timm
+
+    export_timm(timm.create_model("resnet50.a1_in1k", pretrained=True), path)
+
+
+def mobilenet_v2(path: Path, example: Tensors) -> None:
+    """With random weights, and batch statistics that keep the activations from fading."""
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    network = timm.create_model("mobilenetv2_100", bn_momentum=1.0)
+    with torch.no_grad():
+        network.train()(torch.randn(4, *example["image"].shape[1:]))
+    export_timm(network, path)
+
+
+def minilm(path: Path, _example: Tensors) -> None:
+    from huggingface_hub import hf_hub_download
+
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+
+
+def bert(path: Path, example: Tensors) -> None:
+    from transformers import BertModel
+
+    export(BertModel.from_pretrained("google-bert/bert-base-uncased"), path, example)
+
+
+def gpt2(path: Path, example: Tensors) -> None:
+    from transformers import GPT2LMHeadModel
+
+    export(GPT2LMHeadModel.from_pretrained("openai-community/gpt2", use_cache=False), path, example)
+
+
+def vit(path: Path, example: Tensors) -> None:
+    from transformers import ViTForImageClassification
+
+    export(ViTForImageClassification.from_pretrained("google/vit-base-patch16-224"), path, example)
+
+
+def dlrm(path: Path, example: Tensors) -> None:
+    """With random weights."""
+    import torch
+
+    from tests.models.dlrm import Dlrm
+
+    torch.manual_seed(0)
+    export(Dlrm(example["dense"].shape[1], example["sparse"].shape[1], DLRM_ROWS), path, example)
+
+
+def detr(path: Path, example: Tensors) -> None:
+    from transformers import DetrForObjectDetection
+
+    export(DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50"), path, example)
+
+
+def whisper_encoder(path: Path, example: Tensors) -> None:
+    from transformers import WhisperModel
+
+    export(WhisperModel.from_pretrained("openai/whisper-tiny").encoder, path, example)
+
+
+def whisper_decoder(path: Path, example: Tensors) -> None:
+    from transformers import WhisperModel
+
+    whisper = WhisperModel.from_pretrained("openai/whisper-tiny", use_cache=False)
+    export(whisper.decoder, path, example)
