@@ -59,6 +59,13 @@ Value Builder::integers(ArrayRef<int64_t> values) {
   return constant(ops_.getI64TensorAttr(values));
 }
 
+Value Builder::reals(Type type, ArrayRef<double> values) {
+  HostTensor tensor(RankedTensorType::get(std::ssize(values), type));
+  for (auto [index, value] : llvm::enumerate(values))
+    tensor.set(index, value);
+  return constant(tensor.toAttribute());
+}
+
 TypedAttr Builder::element(Type type, double number) {
   if (isa<IntegerType>(type) && number != std::trunc(number))
     (void)refuse("cannot compute with the number {0} in {1}", number, describe(type));
@@ -98,6 +105,10 @@ Value Builder::map(MapKind kind, ArrayRef<Operand> operands) {
   return create<tn::MapOp>(shape, tn::isComparison(kind) ? ops_.getI1Type() : type, kind, inputs);
 }
 
+Value Builder::clamp(Value x, double least, double most) {
+  return map(MapKind::Min, {map(MapKind::Max, {x, least}), most});
+}
+
 Value Builder::cast(Value x, Type elementType) {
   if (elementTypeOf(x) == elementType)
     return x;
@@ -132,6 +143,10 @@ Value Builder::spread(Value x, ArrayRef<int64_t> shape, ArrayRef<int64_t> axes) 
   if (!std::ranges::equal(shapeOf(x), axes, fits))
     (void)refuse("the shape {0} does not broadcast to {1}", describe(shapeOf(x)), describe(shape));
   return shapeOf(x) == shape ? x : create<tn::BroadcastOp>(shape, elementTypeOf(x), x, axes);
+}
+
+Value Builder::restore(Value reduced, Value like, ArrayRef<int64_t> axes) {
+  return spread(reduced, shapeOf(like), tn::otherAxes(rankOf(like), axes));
 }
 
 Value Builder::reshape(Value x, ArrayRef<int64_t> shape) {

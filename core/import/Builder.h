@@ -73,8 +73,13 @@ public:
         Op::create(ops_, location_, ops_.getNoneType(), std::forward<Arguments>(arguments)...));
   }
 
+  /// Checks an op that was built through `ops()`, and gives its result.
+  mlir::Value finish(mlir::Operation *op);
+
   mlir::Value constant(mlir::ElementsAttr value);
   mlir::Value integers(llvm::ArrayRef<int64_t> values);
+  /// `values` as a list of floats of `type`.
+  mlir::Value reals(mlir::Type type, llvm::ArrayRef<double> values);
   /// `number` as an element of `type`. An integer type must hold it without rounding.
   mlir::TypedAttr element(mlir::Type type, double number);
   mlir::Value scalar(mlir::Type type, double number);
@@ -83,6 +88,7 @@ public:
 
   /// Broadcasts the operands against each other, as NumPy does.
   mlir::Value map(tn::MapKind kind, llvm::ArrayRef<Operand> operands);
+  mlir::Value clamp(mlir::Value x, double least, double most);
   mlir::Value cast(mlir::Value x, mlir::Type elementType);
   /// Casts f16 and bf16 to f32, in which long sums neither stall nor overflow.
   mlir::Value widen(mlir::Value x);
@@ -92,6 +98,8 @@ public:
   mlir::Value broadcastTo(mlir::Value x, llvm::ArrayRef<int64_t> shape);
   /// Aligns the axes of `x` with `axes` of `shape`.
   mlir::Value spread(mlir::Value x, llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> axes);
+  /// Repeats `reduced` along the `axes` of `like` that a reduction dropped.
+  mlir::Value restore(mlir::Value reduced, mlir::Value like, llvm::ArrayRef<int64_t> axes);
   mlir::Value reshape(mlir::Value x, llvm::ArrayRef<int64_t> shape);
   mlir::Value transpose(mlir::Value x, llvm::ArrayRef<int64_t> permutation);
   /// `count` elements along `axis`, which must be an axis of `x`.
@@ -113,7 +121,6 @@ private:
   mlir::Value create(llvm::ArrayRef<int64_t> shape, mlir::Type elementType,
                      Arguments &&...arguments);
   mlir::Value finishInferred(mlir::Operation *op);
-  mlir::Value finish(mlir::Operation *op);
   bool checkSize(llvm::ArrayRef<int64_t> shape);
 
   mlir::OpBuilder ops_;

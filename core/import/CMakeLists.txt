@@ -3,9 +3,14 @@ find_package(ONNX REQUIRED CONFIG)
 
 tenon_add_core_library(tenon_import
   SOURCES
-    Builder.cpp Converters.cpp ElementTypes.cpp Importer.cpp Inputs.cpp ModelFile.cpp Node.cpp
+    Builder.cpp Converters.cpp Coordinates.cpp ElementTypes.cpp Importer.cpp Inputs.cpp ModelFile.cpp Node.cpp
     Functions.cpp GraphImporter.cpp NewerFields.cpp Opsets.cpp Origins.cpp Survey.cpp Weights.cpp
     ops/Containers.cpp ops/ControlFlow.cpp
     ops/Activations.cpp ops/Elementwise.cpp ops/Generators.cpp ops/Indexing.cpp
     ops/MatrixProducts.cpp ops/Normalizations.cpp ops/Reductions.cpp ops/Shapes.cpp ops/Windows.cpp
+    ops/Sequential.cpp
+    ops/Pools.cpp
+    ops/Slides.cpp
+    ops/Softmax.cpp
+    ops/Trigonometry.cpp
   LIBRARIES onnx_proto tenon_evaluate tenon_hal tenon_target)

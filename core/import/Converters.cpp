@@ -13,8 +13,12 @@ const Converter *findConverter(llvm::StringRef op) {
     addIndexing(all);
     addMatrixProducts(all);
     addNormalizations(all);
+    addPools(all);
     addReductions(all);
+    addSequential(all);
     addShapes(all);
+    addSoftmax(all);
+    addTrigonometry(all);
     addWindows(all);
     return all;
   }();

@@ -49,8 +49,12 @@ void addGenerators(Converters &converters);
 void addIndexing(Converters &converters);
 void addMatrixProducts(Converters &converters);
 void addNormalizations(Converters &converters);
+void addPools(Converters &converters);
 void addReductions(Converters &converters);
+void addSequential(Converters &converters);
 void addShapes(Converters &converters);
+void addSoftmax(Converters &converters);
+void addTrigonometry(Converters &converters);
 void addWindows(Converters &converters);
 
 } // namespace tenon::importer

@@ -1,5 +1,6 @@
 // Activation functions. All but Gelu are plain primitives, which transposes can pass.
 #include "core/import/Converters.h"
+#include "core/import/ops/Layers.h"
 
 #include <cmath>
 #include <numbers>
@@ -24,7 +25,7 @@ Value logistic(Builder &b, Value x) {
 }
 
 Value clampedLine(Builder &b, Value x, double slope, double offset) {
-  return b.map(Min, {b.map(Max, {b.map(Add, {b.map(Mul, {x, slope}), offset}), 0.0}), 1.0});
+  return b.clamp(b.map(Add, {b.map(Mul, {x, slope}), offset}), 0, 1);
 }
 
 /// `x` where that is not negative, and elsewhere `negative`.
@@ -40,8 +41,8 @@ Value sigmoid(Node & /*node*/, Builder &b, Value x) {
   return logistic(b, x);
 }
 
-Value swish(Node &node, Builder &b, Value x) {
-  return b.map(Mul, {x, logistic(b, b.map(Mul, {x, node.real("alpha").value_or(1)}))});
+Value chosenSwish(Node &node, Builder &b, Value x) {
+  return swish(b, x, node.real("alpha").value_or(1));
 }
 
 Value hardSigmoid(Node &node, Builder &b, Value x) {
@@ -97,20 +98,8 @@ Value shrink(Node &node, Builder &b, Value x) {
   return b.map(Select, {b.map(Lt, {x, -threshold}), b.map(Add, {x, bias}), above});
 }
 
-Value gelu(Node &node, Builder &b, Value input) {
-  StringRef mode = node.choice("approximate", {"none", "tanh"});
-  NamedAttribute approximate("approximate", b.ops().getStringAttr(mode));
-  return b.composite("gelu", input, approximate, [&](ValueRange inputs) {
-    Value x = inputs[0];
-    Value curve;
-    if (mode == "tanh") {
-      Value cubic = b.map(Mul, {b.map(Mul, {b.map(Mul, {x, x}), x}), 0.044715});
-      curve = b.map(Tanh, {b.map(Mul, {b.map(Add, {x, cubic}), std::sqrt(2 / std::numbers::pi)})});
-    } else {
-      curve = b.map(Erf, {b.map(Mul, {x, 1 / std::numbers::sqrt2})});
-    }
-    return b.map(Mul, {b.map(Mul, {x, 0.5}), b.map(Add, {curve, 1.0})});
-  });
+Value chosenGelu(Node &node, Builder &b, Value x) {
+  return gelu(b, x, node.choice("approximate", {"none", "tanh"}));
 }
 
 Outputs convertRelu(Node &node, Builder &b) {
@@ -143,11 +132,30 @@ Outputs convertClip(Node &node, Builder &b) {
 
 } // namespace
 
+Value gelu(Builder &b, Value input, StringRef mode) {
+  NamedAttribute approximate("approximate", b.ops().getStringAttr(mode));
+  return b.composite("gelu", input, approximate, [&](ValueRange inputs) {
+    Value x = inputs[0];
+    Value curve;
+    if (mode == "tanh") {
+      Value cubic = b.map(Mul, {b.map(Mul, {b.map(Mul, {x, x}), x}), 0.044715});
+      curve = b.map(Tanh, {b.map(Mul, {b.map(Add, {x, cubic}), std::sqrt(2 / std::numbers::pi)})});
+    } else {
+      curve = b.map(Erf, {b.map(Mul, {x, 1 / std::numbers::sqrt2})});
+    }
+    return b.map(Mul, {b.map(Mul, {x, 0.5}), b.map(Add, {curve, 1.0})});
+  });
+}
+
+Value swish(Builder &b, Value x, double alpha) {
+  return b.map(Mul, {x, logistic(b, b.map(Mul, {x, alpha}))});
+}
+
 void addActivations(Converters &converters) {
   converters["Celu"] = activation(celu);
   converters["Clip"] = {1, convertClip};
   converters["Elu"] = activation(elu);
-  converters["Gelu"] = activation(gelu);
+  converters["Gelu"] = activation(chosenGelu);
   converters["HardSigmoid"] = activation(hardSigmoid);
   converters["HardSwish"] = activation(hardSwish);
   converters["LeakyRelu"] = activation(leakyRelu);
@@ -159,7 +167,7 @@ void addActivations(Converters &converters) {
   converters["Sigmoid"] = activation(sigmoid);
   converters["Softplus"] = activation(softplus);
   converters["Softsign"] = activation(softsign);
-  converters["Swish"] = activation(swish);
+  converters["Swish"] = activation(chosenSwish);
   converters["ThresholdedRelu"] = activation(thresholdedRelu);
 }
 

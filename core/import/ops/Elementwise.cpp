@@ -52,29 +52,69 @@ Outputs convertMod(Node &node, Builder &b) {
 }
 
 /// Squares and multiplies, which is exact where a float's `pow` is not.
-Outputs convertIntegerPow(Node &node, Builder &b) {
-  Value base = node.input(0);
-  std::optional<HostTensor> known = node.peek(node.input(1));
-  if (!known || known->size() != 1 || known->get<double>(0) != known->get<uint64_t>(0) ||
-      known->get<double>(0) < 0)
-    return b.refuse("an integer base needs one constant exponent that is whole and not negative");
-  Value result =
-      b.broadcastTo(b.scalar(elementTypeOf(base), 1), b.commonShape(shapeOf(base), known->shape()));
-  for (auto bits = known->get<uint64_t>(0); bits != 0; bits /= 2) {
-    if (bits % 2 == 1)
+Value constantPower(Builder &b, Value base, uint64_t exponent) {
+  Value result = b.broadcastTo(b.scalar(elementTypeOf(base), 1), shapeOf(base));
+  for (; exponent != 0; exponent /= 2) {
+    if (exponent % 2 == 1)
       result = b.map(Mul, {result, base});
     base = b.map(Mul, {base, base});
   }
   return result;
 }
 
+/// A product of at most as many factors as the type has bits. Only 0, 1 and -1 can have more
+/// without overflowing, and for those the exponent's parity decides.
+Value variablePower(Builder &b, Value base, Value exponent) {
+  int64_t bits = elementTypeOf(base).getIntOrFloatBitWidth();
+  Value parity = b.map(And, {exponent, 1.0});
+  Value isNegative = b.map(Lt, {exponent, 0.0});
+  Value count = b.map(Min, {exponent, b.map(Add, {parity, bits - 2.0})});
+  count = b.cast(b.map(Select, {isNegative, parity, count}), b.ops().getI64Type());
+
+  Sizes shape(shapeOf(base));
+  shape.insert(shape.begin(), bits);
+  Value factors = b.map(Select, {b.map(Lt, {b.iota(shape, 0), count}), base, 1.0});
+  Value isFraction = b.map(And, {isNegative, b.map(Ne, {b.map(Abs, {base}), 1.0})});
+  return b.map(Select, {isFraction, 0.0, b.reduce(tn::ReduceKind::Product, factors, 0)});
+}
+
+Value integerPower(Node &node, Builder &b, Value base, Value exponent) {
+  base = b.broadcastTo(base, b.commonShape(shapeOf(base), shapeOf(exponent)));
+  std::optional<HostTensor> known = node.peek(exponent);
+  if (known && known->size() == 1 && known->get<double>(0) >= 0 &&
+      known->get<double>(0) == known->get<uint64_t>(0))
+    return constantPower(b, base, known->get<uint64_t>(0));
+  if (!isFloat(exponent))
+    return variablePower(b, base, exponent);
+  Type f64 = b.ops().getF64Type();
+  return b.cast(b.map(Pow, {b.cast(base, f64), b.cast(exponent, f64)}), elementTypeOf(base));
+}
+
 Outputs convertPow(Node &node, Builder &b) {
   Value base = node.input(0);
   Value exponent = node.input(1);
   if (!isFloat(base))
-    return convertIntegerPow(node, b);
+    return integerPower(node, b, base, exponent);
   Value wide = elementTypeOf(exponent) == elementTypeOf(base) ? base : b.widen(base);
   return b.cast(b.map(Pow, {wide, b.cast(exponent, elementTypeOf(wide))}), elementTypeOf(base));
+}
+
+/// Multiplies or divides by a power of 2. One that is too large is 0, and both then give 0.
+Outputs convertBitShift(Node &node, Builder &b) {
+  Value x = node.input(0);
+  Type type = elementTypeOf(x);
+  if (!type.isUnsignedInteger() || elementTypeOf(node.input(1)) != type)
+    return b.refuse("the operands must have one unsigned type, but are {0} and {1}", describe(type),
+                    describe(elementTypeOf(node.input(1))));
+  if (!node.text("direction"))
+    return b.refuse("the required attribute 'direction' is missing");
+  int64_t bits = type.getIntOrFloatBitWidth();
+  Sizes powers = llvm::map_to_vector(llvm::seq(bits), [](int64_t n) { return int64_t{1} << n; });
+  powers.push_back(0);
+  Value amount =
+      b.cast(b.map(Min, {node.input(1), static_cast<double>(bits)}), b.ops().getI64Type());
+  Value power = b.infer<tn::GatherOp>(b.cast(b.integers(powers), type), amount, 0);
+  return b.map(node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Mul : Div, {x, power});
 }
 
 Outputs convertReciprocal(Node &node, Builder &b) {
@@ -84,11 +124,6 @@ Outputs convertReciprocal(Node &node, Builder &b) {
 Outputs convertSign(Node &node, Builder &b) {
   Value x = node.input(0);
   return b.map(Select, {b.map(Gt, {x, 0.0}), 1.0, b.map(Select, {b.map(Lt, {x, 0.0}), -1.0, x})});
-}
-
-Outputs convertTan(Node &node, Builder &b) {
-  Value x = b.widen(node.input(0));
-  return b.cast(b.map(Div, {b.map(Sin, {x}), b.map(Cos, {x})}), elementTypeOf(node.input(0)));
 }
 
 Outputs convertIsNaN(Node &node, Builder &b) {
@@ -154,6 +189,7 @@ void addElementwise(Converters &converters) {
   converters["Max"] = variadic(Max);
   converters["Min"] = variadic(Min);
   converters["Sum"] = variadic(Add);
+  converters["BitShift"] = {2, convertBitShift};
   converters["Cast"] = {1, convertCast};
   converters["CastLike"] = {2, convertCastLike};
   converters["Dropout"] = {1, convertDropout};
@@ -164,7 +200,6 @@ void addElementwise(Converters &converters) {
   converters["Pow"] = {2, convertPow};
   converters["Reciprocal"] = {1, convertReciprocal};
   converters["Sign"] = {1, convertSign};
-  converters["Tan"] = {1, convertTan};
 }
 
 } // namespace tenon::importer

@@ -1,5 +1,6 @@
 // MatMul and Gemm.
 #include "core/import/Converters.h"
+#include "core/import/ops/Layers.h"
 
 using namespace mlir;
 
@@ -8,8 +9,32 @@ namespace {
 
 using enum tn::MapKind;
 
-/// NumPy's `matmul` of two tensors that are not scalars.
-Value multiply(Builder &b, Value lhs, Value rhs) {
+Outputs convertMatMul(Node &node, Builder &b) {
+  return matMul(b, node.input(0), node.input(1));
+}
+
+Outputs convertGemm(Node &node, Builder &b) {
+  auto scale = [&](Value x, double factor) { return factor == 1 ? x : b.map(Mul, {x, factor}); };
+  Value result = scale(transposedProduct(node, b, node.input(0), node.input(1)),
+                       node.real("alpha").value_or(1));
+  double beta = node.real("beta").value_or(1);
+  // As in BLAS, a bias that is scaled by 0 is not read, so its NaNs do not spread.
+  if (Value bias = node.input(2); bias && beta != 0)
+    result = addBias(b, result, scale(bias, beta));
+  return result;
+}
+
+} // namespace
+
+Value addBias(Builder &b, Value x, Value bias) {
+  return bias ? b.map(Add, {x, b.broadcastTo(bias, shapeOf(x))}) : x;
+}
+
+Value matMul(Builder &b, Value lhs, Value rhs) {
+  if (rankOf(lhs) == 0 || rankOf(rhs) == 0) {
+    (void)b.refuse("the operands cannot be scalars");
+    return lhs;
+  }
   // A lone matrix on the right, or a vector on either side, needs no batch.
   Sizes batch;
   if (rankOf(rhs) > 2 && rankOf(lhs) > 1) {
@@ -25,33 +50,16 @@ Value multiply(Builder &b, Value lhs, Value rhs) {
                                  Sizes{std::max<int64_t>(rankOf(rhs) - 2, 0)});
 }
 
-Outputs convertMatMul(Node &node, Builder &b) {
-  if (rankOf(node.input(0)) == 0 || rankOf(node.input(1)) == 0)
-    return b.refuse("the operands cannot be scalars");
-  return multiply(b, node.input(0), node.input(1));
-}
-
-Outputs convertGemm(Node &node, Builder &b) {
-  Value lhs = node.input(0);
-  Value rhs = node.input(1);
+Value transposedProduct(Node &node, Builder &b, Value lhs, Value rhs) {
   if (rankOf(lhs) != 2 || rankOf(rhs) != 2)
-    return b.refuse("the operands must be matrices, but are {0} and {1}", describe(lhs.getType()),
-                    describe(rhs.getType()));
+    (void)b.refuse("the operands must be matrices, but are {0} and {1}", describe(lhs.getType()),
+                   describe(rhs.getType()));
   if (node.flag("transA"))
     lhs = b.transpose(lhs, {1, 0});
   if (node.flag("transB"))
     rhs = b.transpose(rhs, {1, 0});
-
-  auto scale = [&](Value x, double factor) { return factor == 1 ? x : b.map(Mul, {x, factor}); };
-  Value result = scale(multiply(b, lhs, rhs), node.real("alpha").value_or(1));
-  double beta = node.real("beta").value_or(1);
-  // As in BLAS, a bias that is scaled by 0 is not read, so its NaNs do not spread.
-  if (Value bias = node.input(2); bias && beta != 0)
-    result = b.map(Add, {result, b.broadcastTo(scale(bias, beta), shapeOf(result))});
-  return result;
+  return matMul(b, lhs, rhs);
 }
-
-} // namespace
 
 void addMatrixProducts(Converters &converters) {
   converters["Gemm"] = {2, convertGemm};

@@ -1,5 +1,6 @@
-// Softmax and the normalizations. Their statistics are computed in at least f32.
+// The normalizations. Their statistics are computed in at least f32.
 #include "core/import/Converters.h"
+#include "core/import/ops/Layers.h"
 
 using namespace mlir;
 
@@ -9,22 +10,17 @@ namespace {
 using enum tn::MapKind;
 using tn::ReduceKind;
 
-/// Repeats `reduced` along the `axes` of `like` that a reduction dropped.
-Value restore(Builder &b, Value reduced, Value like, ArrayRef<int64_t> axes) {
-  return b.spread(reduced, shapeOf(like), tn::otherAxes(rankOf(like), axes));
-}
-
 /// 1 / sqrt(mean(x^2) + epsilon).
 Value inverseRms(Builder &b, Value x, ArrayRef<int64_t> axes, double epsilon) {
   return b.map(Div, {1.0, b.map(Sqrt, {b.map(Add, {b.mean(b.map(Mul, {x, x}), axes), epsilon})})});
 }
 
 Value center(Builder &b, Value x, ArrayRef<int64_t> axes) {
-  return b.map(Sub, {x, restore(b, b.mean(x, axes), x, axes)});
+  return b.map(Sub, {x, b.restore(b.mean(x, axes), x, axes)});
 }
 
 Value divideByRms(Builder &b, Value x, ArrayRef<int64_t> axes, double epsilon) {
-  return b.map(Mul, {x, restore(b, inverseRms(b, x, axes, epsilon), x, axes)});
+  return b.map(Mul, {x, b.restore(inverseRms(b, x, axes, epsilon), x, axes)});
 }
 
 /// Gives `x` zero mean and unit variance over `axes`.
@@ -42,9 +38,9 @@ double epsilonOf(Node &node) {
 }
 
 /// The axes from the attribute `axis` to the last.
-FailureOr<Sizes> trailingAxes(Node &node, int64_t defaultAxis) {
+FailureOr<Sizes> trailingAxes(Node &node) {
   int64_t rank = rankOf(node.input(0));
-  FailureOr<int64_t> first = node.axis(node.integer("axis").value_or(defaultAxis), rank);
+  FailureOr<int64_t> first = node.axis(node.integer("axis").value_or(-1), rank);
   if (failed(first))
     return failure();
   return axisRange(*first, rank);
@@ -58,46 +54,13 @@ NamedAttribute epsilonParameter(Builder &b, double epsilon) {
   return {"epsilon", b.ops().getF32FloatAttr(static_cast<float>(epsilon))};
 }
 
-template <bool IsLog>
-Outputs convertSoftmax(Node &node, Builder &b) {
-  // Before opset 13, all the axes from the given one on count as one.
-  bool coversTrailingAxes = node.opset() < 13;
-  FailureOr<Sizes> axes = trailingAxes(node, coversTrailingAxes ? 1 : -1);
-  if (failed(axes))
-    return failure();
-  if (!coversTrailingAxes)
-    axes->truncate(1);
-
-  auto decompose = [&](ValueRange inputs) {
-    Value x = b.widen(inputs[0]);
-    Value shifted = b.map(Sub, {x, restore(b, b.reduce(ReduceKind::Max, x, *axes), x, *axes)});
-    Value powers = b.map(Exp, {shifted});
-    Value total = b.reduce(ReduceKind::Sum, powers, *axes);
-    Value result = IsLog ? b.map(Sub, {shifted, restore(b, b.map(Log, {total}), x, *axes)})
-                         : b.map(Div, {powers, restore(b, total, x, *axes)});
-    return b.cast(result, elementTypeOf(inputs[0]));
-  };
-  return b.composite(IsLog ? "log_softmax" : "softmax", node.input(0), axesParameter(b, *axes),
-                     decompose);
-}
-
 Outputs convertLayerNormalization(Node &node, Builder &b) {
-  FailureOr<Sizes> axes = trailingAxes(node, -1);
+  FailureOr<Sizes> axes = trailingAxes(node);
   if (failed(axes) || failed(node.checkStashType()))
     return failure();
   Value x = node.input(0);
   double epsilon = epsilonOf(node);
-  SmallVector<Value> operands = {x, node.input(1)};
-  if (Value bias = node.input(2))
-    operands.push_back(bias);
-
-  auto decompose = [&](ValueRange inputs) {
-    Value y = standardize(b, inputs[0], *axes, epsilon);
-    y = b.map(Mul, {y, b.broadcastTo(inputs[1], shapeOf(x))});
-    return inputs.size() > 2 ? b.map(Add, {y, b.broadcastTo(inputs[2], shapeOf(x))}) : y;
-  };
-  Value y = b.composite("layer_norm", operands,
-                        {axesParameter(b, *axes), epsilonParameter(b, epsilon)}, decompose);
+  Value y = layerNorm(b, x, node.input(1), node.input(2), *axes, epsilon);
   if (node.outputCount() == 1)
     return y;
 
@@ -109,16 +72,10 @@ Outputs convertLayerNormalization(Node &node, Builder &b) {
 }
 
 Outputs convertRmsNormalization(Node &node, Builder &b) {
-  FailureOr<Sizes> axes = trailingAxes(node, -1);
+  FailureOr<Sizes> axes = trailingAxes(node);
   if (failed(axes) || failed(node.checkStashType()))
     return failure();
-  double epsilon = epsilonOf(node);
-  auto decompose = [&](ValueRange inputs) {
-    Value y = b.cast(divideByRms(b, b.widen(inputs[0]), *axes, epsilon), elementTypeOf(inputs[1]));
-    return b.map(Mul, {y, b.broadcastTo(inputs[1], shapeOf(y))});
-  };
-  return b.composite("rms_norm", {node.input(0), node.input(1)},
-                     {axesParameter(b, *axes), epsilonParameter(b, epsilon)}, decompose);
+  return rmsNorm(b, node.input(0), node.input(1), *axes, epsilonOf(node));
 }
 
 /// `perChannel` makes a scale or a bias that has an element for each channel.
@@ -158,15 +115,32 @@ Outputs convertGroupNormalization(Node &node, Builder &b) {
   });
 }
 
+/// Normalizes by the batch's own statistics, and blends those into the running ones.
+Outputs trainBatchNormalization(Node &node, Builder &b) {
+  Value x = b.widen(node.input(0));
+  auto input = [&](size_t index) { return b.cast(node.input(index), elementTypeOf(x)); };
+  Sizes axes = tn::otherAxes(rankOf(x), 1);
+  double momentum = node.real("momentum").value_or(0.9F);
+  auto blend = [&](size_t index, Value current) {
+    Value kept = b.map(Mul, {input(index), momentum});
+    return b.cast(b.map(Add, {kept, b.map(Mul, {current, 1 - momentum})}),
+                  elementTypeOf(node.input(index)));
+  };
+  Value centered = center(b, x, axes);
+  Value y = scaleChannels(b, divideByRms(b, centered, axes, epsilonOf(node)), input(1), input(2));
+  return SmallVector{b.cast(y, elementTypeOf(node.input(0))), blend(3, b.mean(x, axes)),
+                     blend(4, b.mean(b.map(Mul, {centered, centered}), axes))};
+}
+
 /// One scale and one shift for each channel, which a preceding convolution can absorb.
 Outputs convertBatchNormalization(Node &node, Builder &b) {
   Value x = node.input(0);
   if (failed(node.checkHasChannels()))
     return failure();
-  if (node.opset() < 7 ? !node.flag("is_test") : node.flag("training_mode"))
-    return b.refuse("training mode is not supported");
   if (!node.flag("spatial", true))
     return b.refuse("attribute 'spatial' is 0, and only 1 is supported");
+  if (node.opset() < 7 ? !node.flag("is_test") : node.flag("training_mode"))
+    return trainBatchNormalization(node, b);
   node.ignore("momentum");
 
   Value wide = b.widen(x);
@@ -174,6 +148,35 @@ Outputs convertBatchNormalization(Node &node, Builder &b) {
   Value scale = b.map(Div, {input(1), b.map(Sqrt, {b.map(Add, {input(4), epsilonOf(node)})})});
   Value shift = b.map(Sub, {input(2), b.map(Mul, {input(3), scale})});
   return b.cast(scaleChannels(b, wide, scale, shift), elementTypeOf(x));
+}
+
+Outputs convertMeanVarianceNormalization(Node &node, Builder &b) {
+  Value x = b.widen(node.input(0));
+  FailureOr<Sizes> axes = node.axes(node.integers("axes").value_or(Sizes{0, 2, 3}), rankOf(x));
+  if (failed(axes))
+    return failure();
+  if (axes->empty())
+    *axes = axisRange(0, rankOf(x));
+  llvm::sort(*axes);
+  Value centered = center(b, x, *axes);
+  Value deviation = b.map(Sqrt, {b.mean(b.map(Mul, {centered, centered}), *axes)});
+  Value y = b.map(Div, {centered, b.restore(b.map(Add, {deviation, 1e-9}), x, *axes)});
+  return b.cast(y, elementTypeOf(node.input(0)));
+}
+
+Outputs convertLpNormalization(Node &node, Builder &b) {
+  Value x = b.widen(node.input(0));
+  FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(-1), rankOf(x));
+  if (failed(axis))
+    return failure();
+  int64_t order = node.integer("p").value_or(2);
+  if (order != 1 && order != 2)
+    return b.refuse("attribute 'p' is {0}, but must be 1 or 2", order);
+  Value norm = order == 1 ? b.reduce(ReduceKind::Sum, b.map(Abs, {x}), *axis)
+                          : b.map(Sqrt, {b.reduce(ReduceKind::Sum, b.map(Mul, {x, x}), *axis)});
+  // A vector of zeros stays so.
+  Value divisor = b.map(Select, {b.map(Eq, {norm, 0.0}), 1.0, norm});
+  return b.cast(b.map(Div, {x, b.restore(divisor, x, *axis)}), elementTypeOf(node.input(0)));
 }
 
 Outputs convertLrn(Node &node, Builder &b) {
@@ -200,15 +203,41 @@ Outputs convertLrn(Node &node, Builder &b) {
 
 } // namespace
 
+Value layerNorm(Builder &b, Value x, Value scale, Value bias, ArrayRef<int64_t> axes,
+                double epsilon) {
+  SmallVector<Value> operands = {x, scale};
+  if (bias)
+    operands.push_back(bias);
+
+  auto decompose = [&](ValueRange inputs) {
+    Value y = standardize(b, inputs[0], axes, epsilon);
+    y = b.map(Mul, {y, b.broadcastTo(inputs[1], shapeOf(x))});
+    return inputs.size() > 2 ? b.map(Add, {y, b.broadcastTo(inputs[2], shapeOf(x))}) : y;
+  };
+  return b.composite("layer_norm", operands, {axesParameter(b, axes), epsilonParameter(b, epsilon)},
+                     decompose);
+}
+
+Value rmsNorm(Builder &b, Value x, Value scale, ArrayRef<int64_t> axes, double epsilon) {
+  auto decompose = [&](ValueRange inputs) {
+    Value y = b.cast(divideByRms(b, b.widen(inputs[0]), axes, epsilon), elementTypeOf(inputs[1]));
+    return b.map(Mul, {y, b.broadcastTo(inputs[1], shapeOf(y))});
+  };
+  return b.composite("rms_norm", {x, scale}, {axesParameter(b, axes), epsilonParameter(b, epsilon)},
+                     decompose);
+}
+
 void addNormalizations(Converters &converters) {
   converters["BatchNormalization"] = {5, convertBatchNormalization};
   converters["GroupNormalization"] = {3, convertGroupNormalization};
   converters["InstanceNormalization"] = {3, convertInstanceNormalization};
   converters["LayerNormalization"] = {2, convertLayerNormalization};
-  converters["LogSoftmax"] = {1, convertSoftmax</*IsLog=*/true>};
+  converters["LpNormalization"] = {1, convertLpNormalization};
   converters["LRN"] = {1, convertLrn};
+  converters["MeanVarianceNormalization"] = {1, convertMeanVarianceNormalization};
   converters["RMSNormalization"] = {2, convertRmsNormalization};
-  converters["Softmax"] = {1, convertSoftmax</*IsLog=*/false>};
+  // ONNX Runtime's older name for the same op, which it puts in the standard domain.
+  converters["SimplifiedLayerNormalization"] = {2, convertRmsNormalization};
 }
 
 } // namespace tenon::importer

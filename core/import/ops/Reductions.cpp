@@ -54,7 +54,7 @@ Value logSumExp(Builder &b, Value x, ArrayRef<int64_t> axes) {
   Value largest = b.reduce(ReduceKind::Max, x, axes);
   Value isFinite = b.map(Lt, {b.map(Abs, {largest}), std::numeric_limits<double>::infinity()});
   Value shift = b.map(Select, {isFinite, largest, 0.0});
-  Value shifted = b.map(Sub, {x, b.spread(shift, shapeOf(x), tn::otherAxes(rankOf(x), axes))});
+  Value shifted = b.map(Sub, {x, b.restore(shift, x, axes)});
   return b.map(Add, {logSum(b, b.map(Exp, {shifted}), axes), shift});
 }
 
@@ -106,7 +106,7 @@ Outputs convertArgExtremum(Node &node, Builder &b) {
   if (size == 0)
     return b.refuse("axis {0} is empty", *axis);
 
-  Value best = b.spread(b.reduce(Kind, x, *axis), shapeOf(x), tn::otherAxes(rankOf(x), *axis));
+  Value best = b.restore(b.reduce(Kind, x, *axis), x, *axis);
   Value isBest = b.map(Eq, {x, best});
   // As in NumPy, a NaN beats every number.
   if (isFloat(x))

@@ -1,0 +1,132 @@
+// Pooling. Padding becomes a `tn.pad` of its own.
+#include "core/import/Converters.h"
+#include "core/import/ops/Slides.h"
+
+using namespace mlir;
+
+namespace tenon::importer {
+namespace {
+
+using enum tn::MapKind;
+using tn::ReduceKind;
+
+Value pool(Builder &b, ReduceKind kind, Value x, ArrayRef<Slide> slides) {
+  Value padded =
+      b.pad(x, perAxis(slides, &Slide::low, {0, 0}), perAxis(slides, &Slide::end, {0, 0}),
+            tn::identityOf(kind, elementTypeOf(x)));
+  return b.infer<tn::WindowOp>(kind, padded, perAxis(slides, &Slide::size, {1, 1}),
+                               perAxis(slides, &Slide::stride, {1, 1}),
+                               perAxis(slides, &Slide::dilation, {1, 1}));
+}
+
+/// Replaces each spatial axis of `x` by two: the elements of a window, and its positions.
+Value unfold(Builder &b, Value x, ArrayRef<Slide> slides, TypedAttr padding) {
+  x = b.pad(x, perAxis(slides, &Slide::low, {0, 0}), perAxis(slides, &Slide::end, {0, 0}), padding);
+  for (auto [index, slide] : llvm::enumerate(slides)) {
+    Sizes shape = {slide.size, slide.positions()};
+    Value offsets = b.map(Mul, {b.iota(shape, 0), static_cast<double>(slide.dilation)});
+    Value starts = b.map(Mul, {b.iota(shape, 1), static_cast<double>(slide.stride)});
+    x = b.infer<tn::GatherOp>(x, b.map(Add, {starts, offsets}), 2 + 2 * index);
+  }
+  return x;
+}
+
+/// The row-major position in `x` of the first element of each window that is its maximum.
+Value positionsOfMaxima(Builder &b, Value x, Value maxima, ArrayRef<Slide> slides) {
+  int64_t count = product(shapeOf(x));
+  Value positions = b.reshape(b.iota(count, 0), shapeOf(x));
+  positions = unfold(b, positions, slides, b.element(elementTypeOf(positions), count));
+  Value windows = unfold(b, x, slides, b.element(elementTypeOf(x), 0));
+  if (b.hasFailed())
+    return x;
+  Sizes axes = llvm::map_to_vector(axisRange(0, std::ssize(slides)),
+                                   [](int64_t index) { return 2 + 2 * index; });
+  Value isBest = b.map(
+      Or, {b.map(Eq, {windows, b.restore(maxima, windows, axes)}), b.map(Ne, {windows, windows})});
+  return b.reduce(ReduceKind::Min, b.map(Select, {isBest, positions, static_cast<double>(count)}),
+                  axes);
+}
+
+/// Renumbers positions in a tensor of `shape` so that its spatial axes are column-major.
+Value toColumnMajor(Builder &b, Value positions, ArrayRef<int64_t> shape) {
+  Value withinPlane = b.scalar(elementTypeOf(positions), 0);
+  for (double size : llvm::reverse(shape.drop_front(2))) {
+    withinPlane = b.map(Add, {b.map(Mul, {withinPlane, size}), b.map(Rem, {positions, size})});
+    positions = b.map(Div, {positions, size});
+  }
+  double planeSize = product(shape.drop_front(2));
+  return b.map(Add, {b.map(Mul, {positions, planeSize}), withinPlane});
+}
+
+Outputs convertMaxPool(Node &node, Builder &b) {
+  Value x = node.input(0);
+  bool isColumnMajor = node.flag("storage_order");
+  FailureOr<Slides> slides = readSlides(node, b);
+  if (failed(slides))
+    return failure();
+  Value maxima = pool(b, ReduceKind::Max, x, *slides);
+  if (!node.wantsOutput(1))
+    return maxima;
+  Value positions = positionsOfMaxima(b, x, maxima, *slides);
+  return SmallVector{maxima, isColumnMajor ? toColumnMajor(b, positions, shapeOf(x)) : positions};
+}
+
+Outputs convertAveragePool(Node &node, Builder &b) {
+  FailureOr<Slides> slides = readSlides(node, b);
+  if (failed(slides))
+    return failure();
+  Value sums = pool(b, ReduceKind::Sum, b.widen(node.input(0)), *slides);
+  if (b.hasFailed())
+    return failure();
+
+  bool includesPadding = node.flag("count_include_pad");
+  Type type = elementTypeOf(sums);
+  ArrayRef<int64_t> positions = shapeOf(sums).drop_front(2);
+  Value divisor = b.scalar(type, 1);
+  for (auto [axis, slide] : llvm::enumerate(*slides)) {
+    Sizes counts = slide.counts(includesPadding);
+    if (!counts.empty() && llvm::all_equal(counts))
+      divisor = b.map(Mul, {divisor, static_cast<double>(counts.front())});
+    else
+      divisor = b.map(Mul, {divisor, b.spread(b.cast(b.integers(counts), type), positions, axis)});
+  }
+  return b.cast(b.map(Div, {sums, divisor}), elementTypeOf(node.input(0)));
+}
+
+/// The p-norm of the elements that `sum` adds up.
+Outputs lpNorm(Node &node, Builder &b, function_ref<Value(Value)> sum) {
+  double order = node.integer("p").value_or(2);
+  if (order < 1)
+    return b.refuse("attribute 'p' is {0:F0}, but must be positive", order);
+  Value powers = b.map(Pow, {b.map(Abs, {b.widen(node.input(0))}), order});
+  return b.cast(b.map(Pow, {sum(powers), 1 / order}), elementTypeOf(node.input(0)));
+}
+
+Outputs convertLpPool(Node &node, Builder &b) {
+  FailureOr<Slides> slides = readSlides(node, b);
+  if (failed(slides))
+    return failure();
+  return lpNorm(node, b, [&](Value x) { return pool(b, ReduceKind::Sum, x, *slides); });
+}
+
+Outputs convertGlobalLpPool(Node &node, Builder &b) {
+  if (failed(node.checkHasChannels()))
+    return failure();
+  int64_t rank = rankOf(node.input(0));
+  Sizes shape(shapeOf(node.input(0)).take_front(2));
+  shape.resize(rank, 1);
+  return lpNorm(node, b, [&](Value x) {
+    return b.reshape(b.reduce(ReduceKind::Sum, x, axisRange(2, rank)), shape);
+  });
+}
+
+} // namespace
+
+void addPools(Converters &converters) {
+  converters["AveragePool"] = {1, convertAveragePool};
+  converters["GlobalLpPool"] = {1, convertGlobalLpPool};
+  converters["LpPool"] = {1, convertLpPool};
+  converters["MaxPool"] = {1, convertMaxPool};
+}
+
+} // namespace tenon::importer
