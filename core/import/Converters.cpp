@@ -15,6 +15,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addNormalizations(all);
     addPools(all);
     addReductions(all);
+    addResize(all);
     addSequential(all);
     addShapes(all);
     addSoftmax(all);

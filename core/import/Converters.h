@@ -51,6 +51,7 @@ void addMatrixProducts(Converters &converters);
 void addNormalizations(Converters &converters);
 void addPools(Converters &converters);
 void addReductions(Converters &converters);
+void addResize(Converters &converters);
 void addSequential(Converters &converters);
 void addShapes(Converters &converters);
 void addSoftmax(Converters &converters);
