@@ -9,6 +9,7 @@ tenon_add_core_library(tenon_import
     ops/Activations.cpp ops/Elementwise.cpp ops/Generators.cpp ops/Indexing.cpp
     ops/MatrixProducts.cpp ops/Normalizations.cpp ops/Reductions.cpp ops/Shapes.cpp ops/Windows.cpp
     ops/Sequential.cpp
+    ops/Attention.cpp
     ops/Pools.cpp
     ops/Resize.cpp
     ops/Slides.cpp

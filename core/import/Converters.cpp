@@ -6,6 +6,7 @@ const Converter *findConverter(llvm::StringRef op) {
   static const Converters converters = [] {
     Converters all;
     addActivations(all);
+    addAttention(all);
     addContainers(all);
     addControlFlow(all);
     addElementwise(all);

@@ -42,6 +42,7 @@ using Converters = llvm::StringMap<Converter>;
 const Converter *findConverter(llvm::StringRef op);
 
 void addActivations(Converters &converters);
+void addAttention(Converters &converters);
 void addContainers(Converters &converters);
 void addControlFlow(Converters &converters);
 void addElementwise(Converters &converters);
