@@ -10,6 +10,7 @@ tenon_add_core_library(tenon_import
     ops/MatrixProducts.cpp ops/Normalizations.cpp ops/Reductions.cpp ops/Shapes.cpp ops/Windows.cpp
     ops/Sequential.cpp
     ops/Attention.cpp
+    ops/Einsum.cpp
     ops/Pools.cpp
     ops/Resize.cpp
     ops/Slides.cpp

@@ -9,6 +9,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addAttention(all);
     addContainers(all);
     addControlFlow(all);
+    addEinsum(all);
     addElementwise(all);
     addGenerators(all);
     addIndexing(all);

@@ -45,6 +45,7 @@ void addActivations(Converters &converters);
 void addAttention(Converters &converters);
 void addContainers(Converters &converters);
 void addControlFlow(Converters &converters);
+void addEinsum(Converters &converters);
 void addElementwise(Converters &converters);
 void addGenerators(Converters &converters);
 void addIndexing(Converters &converters);
