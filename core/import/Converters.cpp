@@ -21,6 +21,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addSequential(all);
     addShapes(all);
     addSoftmax(all);
+    addTransposedWindows(all);
     addTrigonometry(all);
     addWindows(all);
     return all;

@@ -57,6 +57,7 @@ void addResize(Converters &converters);
 void addSequential(Converters &converters);
 void addShapes(Converters &converters);
 void addSoftmax(Converters &converters);
+void addTransposedWindows(Converters &converters);
 void addTrigonometry(Converters &converters);
 void addWindows(Converters &converters);
 
