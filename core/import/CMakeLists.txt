@@ -16,5 +16,6 @@ tenon_add_core_library(tenon_import
     ops/Slides.cpp
     ops/Softmax.cpp
     ops/Trigonometry.cpp
+    ops/Sampling.cpp
     ops/TransposedWindows.cpp
   LIBRARIES onnx_proto tenon_evaluate tenon_hal tenon_target)

@@ -18,6 +18,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addPools(all);
     addReductions(all);
     addResize(all);
+    addSampling(all);
     addSequential(all);
     addShapes(all);
     addSoftmax(all);

@@ -54,6 +54,7 @@ void addNormalizations(Converters &converters);
 void addPools(Converters &converters);
 void addReductions(Converters &converters);
 void addResize(Converters &converters);
+void addSampling(Converters &converters);
 void addSequential(Converters &converters);
 void addShapes(Converters &converters);
 void addSoftmax(Converters &converters);
