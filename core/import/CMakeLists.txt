@@ -17,5 +17,6 @@ tenon_add_core_library(tenon_import
     ops/Softmax.cpp
     ops/Trigonometry.cpp
     ops/Sampling.cpp
+    ops/Signals.cpp
     ops/TransposedWindows.cpp
   LIBRARIES onnx_proto tenon_evaluate tenon_hal tenon_target)

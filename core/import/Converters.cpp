@@ -21,6 +21,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addSampling(all);
     addSequential(all);
     addShapes(all);
+    addSignals(all);
     addSoftmax(all);
     addTransposedWindows(all);
     addTrigonometry(all);

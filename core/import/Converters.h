@@ -57,6 +57,7 @@ void addResize(Converters &converters);
 void addSampling(Converters &converters);
 void addSequential(Converters &converters);
 void addShapes(Converters &converters);
+void addSignals(Converters &converters);
 void addSoftmax(Converters &converters);
 void addTransposedWindows(Converters &converters);
 void addTrigonometry(Converters &converters);

@@ -340,5 +340,66 @@ TEST_F(Importer, RefusesBadNodes) {
     EXPECT_THAT(refusal(parse(start + nodes + "}")), HasSubstr(message)) << nodes;
 }
 
+TEST_F(Importer, RefusesBadLayers) {
+  const std::pair<const char *, const char *> cases[] = {
+      {"y = Resize(m)", "exactly one of the scales and the sizes"},
+      {"y = Resize(m, , two)", "must be 2 positive numbers"},
+      {"y = Resize(m, , , two)", "the sizes [2] do not fit 2 axes"},
+      {"e = Slice(two, two, two) y = Resize(e, , , two)", "cannot resize axis 0 from 0 to 2"},
+      {"y = Resize<coordinate_transformation_mode = \"tf_crop_and_resize\">(two, , , two)",
+       "needs a start and an end for each of 1 axes"},
+      {"y = Resize<coordinate_transformation_mode = \"tf_crop_and_resize\">(two, , two)",
+       "supported only with sizes"},
+      {"y = Attention(m, m, m)", "must have 3 or 4 axes"},
+      {"y = Attention<q_num_heads = 3>(x, x, x)", "'q_num_heads' must divide the 4 features"},
+      {"y = Attention<q_num_heads = 1, kv_num_heads = 2>(x, x, x)", "do not fit together"},
+      {"y = Attention<qk_matmul_output_mode = 4>(image, image, image)", "must be from 0 to 3"},
+      {"y = Attention<is_causal = 1>(image, image, image, , image, image, two)",
+       "needs as many queries as keys"},
+      {"y = RotaryEmbedding<rotary_embedding_dim = 3>(image, x, x)",
+       "cannot rotate 3 of a head's 4"},
+      {"y = RotaryEmbedding(image, x, x)", "does not hold 2 angles"},
+      {"y = Einsum(m)", "'equation' is missing"},
+      {"y = Einsum<equation = \"i1\">(m)", "must be letters and at most one ellipsis"},
+      {"y = Einsum<equation = \"ij,jk\">(m)", "has 2 operands, but the node has 1"},
+      {"y = Einsum<equation = \"ijk...\">(m)", "does not fit float32[2x3]"},
+      {"y = Einsum<equation = \"ii\">(m)", "axes of sizes 2 and 3 one label"},
+      {"y = Einsum<equation = \"ij->k\">(m)", "must have distinct labels"},
+      {"y = ConvTranspose(x, x)", "does not fit an input of shape 1x2x4"},
+      {"y = ConvTranspose<kernel_shape = [1, 1]>(image, image)", "but the filter's is 2x4"},
+      {"y = ConvTranspose<pads = [9, 0, 0, 0]>(image, image)", "remove more than all of axis 2"},
+      {"y = Col2Im(x, two, two)", "does not hold blocks of 2 at 1 positions"},
+      {"y = GlobalLpPool<p = 0>(x)", "'p' is 0, but must be positive"},
+      {"y = LpNormalization<p = 3>(x)", "must be 1 or 2"},
+      {"y = NegativeLogLikelihoodLoss(m, two)", "the labels must be integers of shape 2"},
+      {"s = Shape(m) y = SoftmaxCrossEntropyLoss(m, s, m)", "the weights must have shape 3"},
+      {"y = Atan(two)", "the input must be a float"},
+      {"y = BitShift(two, two)", "must have one unsigned type"},
+      {"u = Cast<to = 2>(two) y = BitShift(u, u)", "'direction' is missing"},
+      {"y = CenterCropPad(m, two)", "the sizes [2] do not fit 2 axes"},
+      {"y = ReverseSequence<time_axis = 2>(x, two)", "must be the input's first two"},
+      {"y = GridSample(image, image)", "does not fit the input"},
+      {"i = Cast<to = 6>(image) g = Transpose<perm = [0, 1, 3, 2]>(image) y = GridSample(i, g)",
+       "only the mode 'nearest' can sample int32"},
+      {"y = AffineGrid(x, two)", "do not fit the size [2]"},
+      {"y = RoiAlign(image, m, two)", "batch indices of 1 do not fit"},
+      {"r = ReduceMax<keepdims = 0>(image, two) s = Flatten(r) y = RoiAlign(image, s, two)",
+       "'sampling_ratio' must be positive"},
+      {"y = DeformConv<group = 2>(x, x, x)", "in 2 groups and 1 offset groups does not fit"},
+      {"y = DeformConv(x, x, x)", "the offsets must have shape 1x4x1"},
+      {"y = DFT(m)", "axis 1 of float32[2x3] is not a signal"},
+      {"y = DFT(x)", "the last axis must have size 1 or 2"},
+      {"t = Transpose<perm = [0, 2, 1]>(x) y = DFT<onesided = 1>(t)", "no one-sided spectrum"},
+      {"t = Transpose(x) n = Neg(two) y = DFT(t, n)", "the length is -2"},
+      {"y = STFT(m, two)", "the signal must be floats with 3 axes"},
+      {"y = STFT(x, two, m)", "frames of 6 samples in steps of 2 do not fit"},
+      {"n = Neg(two) y = MelWeightMatrix(n, two, two, two, two)", "cannot make -2 bands"},
+      {"y = MelWeightMatrix(two, two, two, two, two)", "the edges 2.00 and 2.00 must increase"}};
+  std::string start = "g (float[2,3] m, float[1,2,4] x, float[1,1,2,4] image) => (float[] y) "
+                      "<int64[1] two = {2}> {";
+  for (auto [nodes, message] : cases)
+    EXPECT_THAT(refusal(parse(start + nodes + "}")), HasSubstr(message)) << nodes;
+}
+
 } // namespace
 } // namespace tenon
