@@ -22,6 +22,13 @@ int64_t elementCount(Value value) {
   return cast<ShapedType>(value.getType()).getNumElements();
 }
 
+/// A weight is quantized in order to be stored narrow.
+bool dequantizesWeight(Operation *op) {
+  auto composite = dyn_cast<tn::CompositeOp>(op);
+  return composite && composite.getName() == "dequantize" &&
+         llvm::any_of(op->getResults(), [](Value v) { return elementCount(v) > kSmallElements; });
+}
+
 class Folder {
 public:
   explicit Folder(func::FuncOp function);
@@ -64,7 +71,7 @@ bool Folder::isCandidate(Operation *op) const {
     return isa<RankedTensorType>(type) && cast<ShapedType>(type).hasStaticShape();
   };
   return isa_and_present<tn::TnDialect>(op->getDialect()) &&
-         llvm::all_of(op->getResultTypes(), isStaticTensor) &&
+         llvm::all_of(op->getResultTypes(), isStaticTensor) && !dequantizesWeight(op) &&
          llvm::all_of(op->getOperands(), [&](Value v) { return storedElements_.contains(v); });
 }
 

@@ -1,5 +1,6 @@
 tenon_add_core_library(tenon_graph
-  SOURCES FoldConstants.cpp FoldScales.cpp Passes.cpp Rewrites.cpp SimplifyArithmetic.cpp
+  SOURCES Expressions.cpp FoldConstants.cpp FoldScales.cpp FormIntegerProducts.cpp
+          IntegerProduct.cpp Passes.cpp Quantization.cpp Rewrites.cpp SimplifyArithmetic.cpp
           SimplifyViews.cpp SinkTransposes.cpp
   LIBRARIES tenon_evaluate)
 tenon_tablegen(tenon_graph Passes.td Passes.h.inc -gen-pass-decls -name=Tn)

@@ -9,6 +9,8 @@ namespace {
 } // namespace
 
 void buildGraphPipeline(mlir::OpPassManager &passes) {
+  // Before folding, which would dequantize small weights and biases.
+  passes.addPass(createFormIntegerProducts());
   passes.addPass(createFoldConstants());
   // Before simplifying, which turns some transposes into reshapes that no longer cancel.
   passes.addPass(createSinkTransposes());

@@ -3,6 +3,10 @@
 
 include "mlir/Pass/PassBase.td"
 
+def FormIntegerProducts : Pass<"tn-form-integer-products", "::mlir::ModuleOp"> {
+  let summary = "Compute contractions and convolutions of dequantized tensors in integers";
+}
+
 // On the module, since functions can share the resources that folding frees.
 def FoldConstants : Pass<"tn-fold-constants", "::mlir::ModuleOp"> {
   let summary = "Evaluate the ops that depend only on constants";

@@ -1,6 +1,7 @@
 // The importer wraps each convolution in transposes to and from channels-last. Moving every
 // transpose past the ops that work in any layout makes those of neighbouring convolutions cancel.
 #include "core/graph/Passes.h"
+#include "core/graph/Quantization.h"
 #include "core/graph/Rewrites.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -14,7 +15,7 @@ namespace tenon {
 
 namespace {
 
-using Axes = SmallVector<int64_t>;
+using graph::Axes;
 
 /// Replaces each of the distinct `values` by its position in their sorted order.
 Axes ranksOf(ArrayRef<int64_t> values) {
@@ -99,6 +100,21 @@ LogicalResult sinkThroughMap(tn::MapOp op, PatternRewriter &rewriter) {
   return replaceTransposed(rewriter, op, map, transpose);
 }
 
+LogicalResult sinkThroughQuantization(tn::CompositeOp op, PatternRewriter &rewriter) {
+  bool quantizes = op.getName() == graph::kQuantize;
+  std::optional<graph::Scaled> operand =
+      graph::scaledOperand(op, quantizes ? graph::kQuantize : graph::kDequantize);
+  auto transpose = operand ? operand->values.getDefiningOp<tn::TransposeOp>() : nullptr;
+  if (!operand || !transpose)
+    return failure();
+  graph::Expressions e(rewriter, op.getLoc());
+  graph::Scaled before =
+      graph::transposed(e, *operand, invertPermutationVector(transpose.getPermutation()));
+  before.values = transpose.getInput();
+  Value result = quantizes ? graph::quantize(e, before) : graph::dequantize(e, before);
+  return replaceTransposed(rewriter, op, result, transpose);
+}
+
 LogicalResult sinkThroughConcat(tn::ConcatOp op, PatternRewriter &rewriter) {
   tn::TransposeOp transpose = commonTranspose(op.getInputs());
   if (!transpose)
@@ -164,6 +180,7 @@ struct SinkTransposes : impl::SinkTransposesBase<SinkTransposes> {
     patterns.add(mergeTransposes);
     patterns.add(mergeIntoBroadcast);
     patterns.add(sinkThroughMap);
+    patterns.add(sinkThroughQuantization);
     patterns.add(sinkThroughConcat);
     patterns.add(sinkThroughPad);
     patterns.add(sinkThroughSlice);

@@ -19,4 +19,5 @@ tenon_add_core_library(tenon_import
     ops/Sampling.cpp
     ops/Signals.cpp
     ops/TransposedWindows.cpp
-  LIBRARIES onnx_proto tenon_evaluate tenon_hal tenon_target)
+    ops/MicrosoftFusions.cpp ops/Quantization.cpp ops/QuantizedLayers.cpp
+  LIBRARIES onnx_proto tenon_evaluate tenon_graph tenon_hal tenon_target)

@@ -14,8 +14,11 @@ const Converter *findConverter(llvm::StringRef op) {
     addGenerators(all);
     addIndexing(all);
     addMatrixProducts(all);
+    addMicrosoftFusions(all);
     addNormalizations(all);
     addPools(all);
+    addQuantization(all);
+    addQuantizedLayers(all);
     addReductions(all);
     addResize(all);
     addSampling(all);

@@ -17,8 +17,13 @@ constexpr int64_t kMostEvaluatedElements = 1 << 26;
 constexpr size_t kMostExpandedBytes = size_t{2} << 30;
 
 using Data = SmallVector<Datum>;
+/// An initializer of a storage type, which other ops must not mistake for the wider one.
+struct Stored {
+  Value widened;
+  int64_t dataType;
+};
 /// An initializer becomes a value at its first use, so that it has a node's location.
-using Definition = std::variant<Datum, onnx::TensorProto *>;
+using Definition = std::variant<Datum, onnx::TensorProto *, Stored>;
 
 /// The names of the model's graph, of a branch or of a function's body.
 struct Scope {
@@ -53,8 +58,8 @@ private:
 
   LogicalResult define(StringRef name, Definition definition, Scope &scope);
   template <typename Names>
-  FailureOr<Data> lookUpAll(const Names &names, Scope &scope);
-  FailureOr<Datum> lookUp(StringRef name, Scope &scope);
+  FailureOr<Data> lookUpAll(const Names &names, Scope &scope, bool dequantizes = false);
+  FailureOr<Datum> lookUp(StringRef name, Scope &scope, bool dequantizes);
   LogicalResult refuseUndefined(StringRef name, const Scope &scope);
   std::optional<HostTensor> specialize(BlockArgument argument);
 
@@ -95,7 +100,7 @@ FailureOr<Data> GraphImporter::convertGraph(onnx::GraphProto &graph, Scope &scop
 LogicalResult GraphImporter::convertNodes(Scope &scope) {
   for (onnx::NodeProto &node : scope.nodes) {
     builder_.setLocation(locate(node, scope.owner));
-    FailureOr<Data> inputs = lookUpAll(node.input(), scope);
+    FailureOr<Data> inputs = lookUpAll(node.input(), scope, opOf(node) == "DequantizeLinear");
     if (failed(inputs))
       return failure();
     const Function *function = model_.functions.calledBy(node);
@@ -210,10 +215,10 @@ LogicalResult GraphImporter::define(StringRef name, Definition definition, Scope
 
 /// An empty name is an omitted input.
 template <typename Names>
-FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope) {
+FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope, bool dequantizes) {
   Data data;
   for (StringRef name : names) {
-    FailureOr<Datum> datum = name.empty() ? Datum() : lookUp(name, scope);
+    FailureOr<Datum> datum = name.empty() ? Datum() : lookUp(name, scope, dequantizes);
     if (failed(datum))
       return failure();
     data.push_back(std::move(*datum));
@@ -221,7 +226,7 @@ FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope) {
   return data;
 }
 
-FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope) {
+FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope, bool dequantizes) {
   Scope *holder = &scope;
   while (holder && !holder->definitions.contains(name))
     holder = holder->outer;
@@ -230,12 +235,21 @@ FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope) {
 
   Definition &definition = holder->definitions[name];
   if (auto **initializer = std::get_if<onnx::TensorProto *>(&definition)) {
-    FailureOr<ElementsAttr> value = takeTensor(**initializer, model_.folder, function_.getLoc());
+    int64_t dataType = (*initializer)->data_type();
+    auto *take = isStorageType(dataType) ? takeStoredTensor : takeTensor;
+    FailureOr<ElementsAttr> value = take(**initializer, model_.folder, function_.getLoc());
     if (failed(value)) {
       builder_.markFailed();
       return failure();
     }
-    definition = Datum(builder_.constant(*value));
+    Value weight = builder_.constant(*value);
+    definition = isStorageType(dataType) ? Definition(Stored{weight, dataType}) : Datum(weight);
+  }
+  if (const auto *stored = std::get_if<Stored>(&definition)) {
+    if (!dequantizes)
+      return builder_.refuse("'{0}' is {1}, which only DequantizeLinear can read", name,
+                             describeDataType(stored->dataType));
+    return Datum(stored->widened);
   }
   return Datum(std::get<Datum>(definition));
 }

@@ -7,7 +7,9 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <mlir/IR/Builders.h>
 
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -158,6 +160,50 @@ FailureOr<AsmResourceBlob> TensorReader::mapExternal(const fs::path &folder) {
   return adopt(bytes, std::move(*mapping), width_);
 }
 
+FailureOr<SmallVector<int64_t>> readShape(const onnx::TensorProto &tensor, Location location) {
+  SmallVector<int64_t> shape(tensor.dims().begin(), tensor.dims().end());
+  if (!isReasonable(shape))
+    return refuse(location, "tensor '{0}' has the shape {1}, which is negative or too large",
+                  tensor.name(), describe(shape));
+  return shape;
+}
+
+/// Numbers of `TensorProto.DataType` that are newer than the ONNX library.
+enum StorageType : uint8_t {
+  Float8E4M3FN = 17,
+  Float8E4M3FNUZ,
+  Float8E5M2,
+  Float8E5M2FNUZ,
+  UInt4,
+  Int4
+};
+
+/// The low half of each byte comes first.
+AsmResourceBlob unpackNibbles(ArrayRef<char> bytes, int64_t count, bool isSigned) {
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(count, 1);
+  for (auto [index, element] : llvm::enumerate(blob.getMutableData())) {
+    unsigned nibble = static_cast<uint8_t>(bytes[index / 2]) >> (index % 2 * 4) & 0xFU;
+    element = static_cast<char>(isSigned ? llvm::SignExtend32<4>(nibble) : nibble);
+  }
+  return blob;
+}
+
+AsmResourceBlob widenToHalves(ArrayRef<char> bytes, int64_t dataType) {
+  const std::array formats = {&APFloat::Float8E4M3FN(), &APFloat::Float8E4M3FNUZ(),
+                              &APFloat::Float8E5M2(), &APFloat::Float8E5M2FNUZ()};
+  std::array<uint16_t, 256> halves{};
+  for (auto [bits, half] : llvm::enumerate(halves)) {
+    APFloat number(*formats[dataType - Float8E4M3FN], APInt(8, bits));
+    bool losesInfo = false;
+    number.convert(APFloat::IEEEhalf(), APFloat::rmNearestTiesToEven, &losesInfo);
+    half = number.bitcastToAPInt().getZExtValue();
+  }
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(2 * bytes.size(), 2);
+  for (auto [index, byte] : llvm::enumerate(bytes))
+    std::memcpy(&blob.getMutableData()[2 * index], &halves[static_cast<uint8_t>(byte)], 2);
+  return blob;
+}
+
 } // namespace
 
 FailureOr<ElementsAttr> takeTensor(onnx::TensorProto &tensor, const fs::path &folder,
@@ -166,12 +212,11 @@ FailureOr<ElementsAttr> takeTensor(onnx::TensorProto &tensor, const fs::path &fo
   if (!elementType)
     return refuse(location, "tensor '{0}' has the unsupported element type {1}", tensor.name(),
                   describeDataType(tensor.data_type()));
-  SmallVector<int64_t> shape(tensor.dims().begin(), tensor.dims().end());
-  if (!isReasonable(shape))
-    return refuse(location, "tensor '{0}' has the shape {1}, which is negative or too large",
-                  tensor.name(), describe(shape));
+  FailureOr<SmallVector<int64_t>> shape = readShape(tensor, location);
+  if (failed(shape))
+    return failure();
 
-  auto type = RankedTensorType::get(shape, elementType);
+  auto type = RankedTensorType::get(*shape, elementType);
   FailureOr<AsmResourceBlob> blob = TensorReader(tensor, type, location).read(folder);
   if (failed(blob))
     return failure();
@@ -179,6 +224,32 @@ FailureOr<ElementsAttr> takeTensor(onnx::TensorProto &tensor, const fs::path &fo
   if (elementType.isInteger(1) && !llvm::all_of(blob->getData(), isBit))
     return refuse(location, "tensor '{0}' has a boolean that is neither 0 nor 1", tensor.name());
   return tn::constantValue(type, std::move(*blob));
+}
+
+bool isStorageType(int64_t dataType) {
+  return dataType >= Float8E4M3FN && dataType <= Int4;
+}
+
+FailureOr<ElementsAttr> takeStoredTensor(onnx::TensorProto &tensor, const fs::path &folder,
+                                         Location location) {
+  FailureOr<SmallVector<int64_t>> shape = readShape(tensor, location);
+  if (failed(shape))
+    return failure();
+  mlir::Builder types(location.getContext());
+  Type byte = types.getIntegerType(8, /*isSigned=*/false);
+  int64_t count = ShapedType::getNumElements(*shape);
+  bool isPacked = tensor.data_type() >= UInt4;
+  auto stored = RankedTensorType::get(isPacked ? (count + 1) / 2 : count, byte);
+  FailureOr<AsmResourceBlob> bytes = TensorReader(tensor, stored, location).read(folder);
+  if (failed(bytes))
+    return failure();
+
+  if (!isPacked)
+    return tn::constantValue(RankedTensorType::get(*shape, types.getF16Type()),
+                             widenToHalves(bytes->getData(), tensor.data_type()));
+  bool isSigned = tensor.data_type() == Int4;
+  return tn::constantValue(RankedTensorType::get(*shape, isSigned ? types.getI8Type() : byte),
+                           unpackNibbles(bytes->getData(), count, isSigned));
 }
 
 } // namespace tenon::importer

@@ -13,4 +13,12 @@ namespace tenon::importer {
 mlir::FailureOr<mlir::ElementsAttr>
 takeTensor(onnx::TensorProto &tensor, const std::filesystem::path &folder, mlir::Location location);
 
+/// Whether `dataType` is one of the 4-bit integers or 8-bit floats, which only store weights.
+bool isStorageType(int64_t dataType);
+
+/// `takeTensor` for a storage type. It gives the same numbers as int8, uint8 or float16.
+mlir::FailureOr<mlir::ElementsAttr> takeStoredTensor(onnx::TensorProto &tensor,
+                                                     const std::filesystem::path &folder,
+                                                     mlir::Location location);
+
 } // namespace tenon::importer

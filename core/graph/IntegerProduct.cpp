@@ -1,0 +1,186 @@
+// Over k terms, sum((a - x)(b - y)) = sum(ab) - x sum(b) - y (sum(a) - kx). So the one large
+// product reads both factors as they are stored, which is what an integer matrix engine can do.
+#include "core/graph/IntegerProduct.h"
+
+#include "core/tn/Constants.h"
+
+#include <mlir/IR/TypeUtilities.h>
+
+using namespace mlir;
+
+namespace tenon::graph {
+namespace {
+
+using enum tn::MapKind;
+
+/// Of two 8-bit integers, each less its zero point.
+constexpr int64_t kLargestTerm = int64_t{255} * 255;
+
+/// The axes of a factor that no sum runs over, and where each is in the result.
+struct KeptAxes {
+  Axes inFactor;
+  Axes inResult;
+};
+
+KeptAxes keptAxes(ArrayRef<int64_t> batch, ArrayRef<int64_t> free, int64_t firstFree) {
+  KeptAxes kept{Axes(batch), llvm::to_vector(llvm::seq<int64_t>(std::ssize(batch)))};
+  llvm::append_range(kept.inFactor, free);
+  llvm::append_range(kept.inResult, llvm::seq<int64_t>(firstFree, firstFree + std::ssize(free)));
+  return kept;
+}
+
+KeptAxes keptOfLhs(Operation *op) {
+  auto contract = dyn_cast<tn::ContractOp>(op);
+  if (!contract)
+    return {{0}, {0}};
+  ArrayRef<int64_t> batch = contract.getLhsBatch();
+  return keptAxes(batch, contract.getLhsFree(), std::ssize(batch));
+}
+
+KeptAxes keptOfRhs(Operation *op) {
+  int64_t rank = typeOf(op->getResult(0)).getRank();
+  auto contract = dyn_cast<tn::ContractOp>(op);
+  if (!contract)
+    return {{rank - 1}, {rank - 1}};
+  Axes free = contract.getRhsFree();
+  return keptAxes(contract.getRhsBatch(), free, rank - std::ssize(free));
+}
+
+/// Renumbers the axes along which `factor`'s scale varies as the result's.
+LogicalResult moveToResult(Scaled &factor, const KeptAxes &kept) {
+  for (int64_t &axis : factor.axes) {
+    const auto *found = llvm::find(kept.inFactor, axis);
+    if (found == kept.inFactor.end())
+      return failure();
+    axis = kept.inResult[found - kept.inFactor.begin()];
+  }
+  return success(llvm::is_sorted(kept.inFactor));
+}
+
+Value widen(Expressions &e, Value x) {
+  return e.cast(x, e.ops().getI32Type());
+}
+
+Value sumAllBut(Expressions &e, Value factor, ArrayRef<int64_t> kept) {
+  return e.create<tn::ReduceOp>(tn::ReduceKind::Sum, widen(e, factor),
+                                tn::otherAxes(typeOf(factor).getRank(), kept));
+}
+
+/// For each element of the result of `op`, the sum of the elements of `input` that it reads.
+Value windowSums(Expressions &e, tn::ConvolveOp op, Value input) {
+  ArrayRef<int64_t> filter = op.getFilter().getType().getShape();
+  int64_t groupChannels = filter[filter.size() - 2];
+  auto between = [](ArrayRef<int64_t> spatial, int64_t channel) {
+    Axes all = {1};
+    llvm::append_range(all, spatial);
+    all.push_back(channel);
+    return all;
+  };
+  Value sums = e.create<tn::WindowOp>(
+      tn::ReduceKind::Sum, widen(e, input), between(filter.drop_back(2), groupChannels),
+      between(op.getStrides(), groupChannels), between(op.getDilations(), 1));
+
+  Axes axes = llvm::to_vector(llvm::seq(op.getType().getRank()));
+  auto groups = static_cast<int64_t>(op.getGroups());
+  if (groups == 1 || groups == filter.back())
+    return e.spread(sums, op.getType().getShape(), axes);
+  Axes byGroup(typeOf(sums).getShape());
+  byGroup.push_back(filter.back() / groups);
+  return e.reshape(e.spread(sums, byGroup, axes), op.getType().getShape());
+}
+
+bool isKnownZero(Value integers) {
+  auto scalar = dyn_cast_if_present<IntegerAttr>(tn::splatValue(integers));
+  return scalar && scalar.getValue().isZero();
+}
+
+} // namespace
+
+std::optional<IntegerProduct> IntegerProduct::of(Operation *op, Scaled lhs, Scaled rhs) {
+  if (typeOf(rhs.values).getNumElements() == 0 || failed(moveToResult(lhs, keptOfLhs(op))) ||
+      failed(moveToResult(rhs, keptOfRhs(op))))
+    return std::nullopt;
+  return IntegerProduct(op, std::move(lhs), std::move(rhs));
+}
+
+int64_t IntegerProduct::termCount() const {
+  RankedTensorType type = typeOf(rhs_.values);
+  int64_t count = 1;
+  for (int64_t axis : tn::otherAxes(type.getRank(), keptOfRhs(op_).inFactor))
+    count *= type.getDimSize(axis);
+  return count;
+}
+
+int64_t IntegerProduct::largestSum() const {
+  return termCount() * kLargestTerm;
+}
+
+std::string IntegerProduct::name(StringRef prefix) const {
+  return (prefix + "_" + op_->getName().stripDialect()).str();
+}
+
+/// The sums of the right factor are an operand, so that those of a weight fold.
+SmallVector<Value> IntegerProduct::operands(Expressions &e) const {
+  return {lhs_.values, rhs_.values, lhs_.zero, rhs_.zero,
+          sumAllBut(e, rhs_.values, keptOfRhs(op_).inFactor)};
+}
+
+SmallVector<NamedAttribute> IntegerProduct::parameters(Builder &builder) const {
+  SmallVector<NamedAttribute> all(op_->getAttrDictionary().getValue());
+  all.emplace_back("lhs_zero_axes", builder.getDenseI64ArrayAttr(lhs_.axes));
+  all.emplace_back("rhs_zero_axes", builder.getDenseI64ArrayAttr(rhs_.axes));
+  all.emplace_back("accumulator_bits", builder.getI64IntegerAttr(32));
+  return all;
+}
+
+Value IntegerProduct::lhsSums(Expressions &e, Value lhs) const {
+  if (auto convolve = dyn_cast<tn::ConvolveOp>(op_))
+    return windowSums(e, convolve, lhs);
+  KeptAxes kept = keptOfLhs(op_);
+  return e.spread(sumAllBut(e, lhs, kept.inFactor), shape(), kept.inResult);
+}
+
+Value IntegerProduct::accumulate(Expressions &e, ValueRange inputs) const {
+  auto type = RankedTensorType::get(shape(), e.ops().getI32Type());
+  SmallVector<Value> factors = {widen(e, inputs[0]), widen(e, inputs[1])};
+  ArrayRef<NamedAttribute> attributes = op_->getAttrDictionary().getValue();
+  Value total = isa<tn::ConvolveOp>(op_) ? e.create<tn::ConvolveOp>(type, factors, attributes)
+                                         : e.create<tn::ContractOp>(type, factors, attributes);
+
+  Value lhsZero = widen(e, e.spread(inputs[2], shape(), lhs_.axes));
+  if (!isKnownZero(lhs_.zero)) {
+    Value rhsSums = e.spread(inputs[4], shape(), keptOfRhs(op_).inResult);
+    total = e.map(Sub, {total, e.map(Mul, {lhsZero, rhsSums})});
+  }
+  if (!isKnownZero(rhs_.zero)) {
+    Value terms = e.splat(type, static_cast<int32_t>(termCount()));
+    Value centered = e.map(Sub, {lhsSums(e, inputs[0]), e.map(Mul, {lhsZero, terms})});
+    Value rhsZero = widen(e, e.spread(inputs[3], shape(), rhs_.axes));
+    total = e.map(Sub, {total, e.map(Mul, {rhsZero, centered})});
+  }
+  return total;
+}
+
+Value IntegerProduct::sums(Expressions &e) const {
+  return e.composite(name("integer"), operands(e), parameters(e.ops()),
+                     [&](ValueRange inputs) { return accumulate(e, inputs); });
+}
+
+Value IntegerProduct::requantized(Expressions &e, const Requantization &result) const {
+  SmallVector<Value> all = operands(e);
+  all.append({result.bias, result.multiplier, result.zero});
+  SmallVector<NamedAttribute> stated = parameters(e.ops());
+  stated.push_back(roundingParameter(e.ops()));
+
+  Type real = getElementTypeOrSelf(result.multiplier);
+  int64_t last = std::ssize(shape()) - 1;
+  return e.composite(name("quantized"), all, stated, [&](ValueRange inputs) {
+    ValueRange own = inputs.take_back(3);
+    Value total = e.map(Add, {accumulate(e, inputs), e.spread(own[0], shape(), last)});
+    Value steps = e.map(Mul, {e.cast(total, real), e.spread(own[1], shape(), last)});
+    Value zero = e.cast(e.spread(own[2], shape(), {}), real);
+    return e.cast(e.map(Add, {e.map(Round, {steps}), zero}), getElementTypeOrSelf(result.zero));
+  });
+}
+
+} // namespace tenon::graph
