@@ -41,6 +41,10 @@ constexpr auto kDataTypes = std::to_array<DataType>({
     {TENON_TYPE_UNKNOWN, "float8e5m2fnuz"},
     {TENON_TYPE_UNKNOWN, "uint4"},
     {TENON_TYPE_UNKNOWN, "int4"},
+    {TENON_TYPE_UNKNOWN, "float4e2m1"},
+    {TENON_TYPE_UNKNOWN, "float8e8m0"},
+    {TENON_TYPE_UNKNOWN, "uint2"},
+    {TENON_TYPE_UNKNOWN, "int2"},
 });
 
 constexpr int64_t kMostElements = int64_t{1} << 40;

@@ -3,8 +3,9 @@ find_path(TENON_ONNX_NODE_TESTS test_add/model.onnx HINTS /usr/share/libonnx-tes
 
 foreach(target cpu npu)
   add_test(NAME onnx-node-tests-${target}
-           COMMAND "${TENON_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/node_tests.py"
-                   "$<TARGET_FILE:tenon>" ${target} "${TENON_ONNX_NODE_TESTS}")
+           COMMAND "${TENON_TEST_PYTHON}" -m tests.conformance.node_tests
+                   "$<TARGET_FILE:tenon>" ${target} "${TENON_ONNX_NODE_TESTS}"
+           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endforeach()
 
 add_test(NAME layering COMMAND "${TENON_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/layering.py")

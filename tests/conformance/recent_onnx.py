@@ -1,0 +1,46 @@
+"""Runs the node tests of the installed `onnx` package on the CPU.
+
+A case may be refused with a reason, but it must never give a wrong value, fail or crash.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import onnx
+
+from tests.conformance import support_page
+from tests.conformance.errata import reconsider
+from tests.conformance.reports import check, summarize
+
+CASES = Path(onnx.__file__).parent / "backend/test/data/node"
+PAGE = Path(__file__).parents[2] / "docs/operators.md"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tenon", type=Path)
+    parser.add_argument(
+        "--update", action="store_true", help=f"run on the NPU too, and rewrite docs/{PAGE.name}"
+    )
+    args = parser.parse_args()
+
+    results = {}
+    for target in ("cpu", "npu") if args.update else ("cpu",):
+        reports = check(args.tenon, target, CASES)
+        results[target] = [reconsider(args.tenon, target, CASES, report) for report in reports]
+        print(f"ONNX {onnx.__version__} on {target}: {summarize(results[target])}", flush=True)
+    faults = [
+        f"{target}: {report}"
+        for target, reports in results.items()
+        for report in reports
+        if report.is_fault
+    ]
+    if args.update:
+        PAGE.write_text(support_page.render(args.tenon, CASES, results))
+    if faults:
+        sys.exit("\n".join(faults))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Runs `tenon check` over a folder of ONNX's test cases, and reads its verdicts."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+LINE = re.compile(r"^(pass|wrong|failed|refused) +([^\s:]+):? *(.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Report:
+    verdict: str
+    """One of `tenon check`'s, "crashed", or "corrected" (see errata.py)."""
+    case: str
+    detail: str
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the case was neither right nor refused with a reason."""
+        if self.verdict == "refused":
+            return not self.detail
+        return self.verdict not in ("pass", "corrected")
+
+    @property
+    def runs_whole(self) -> bool:
+        return self.verdict == "pass" and "fell back" not in self.detail
+
+    def __str__(self) -> str:
+        return f"{self.verdict} {self.case}: {self.detail}"
+
+
+def check(tenon: Path, target: str, folder: Path) -> list[Report]:
+    """Returns a report for each case, from an empty kernel cache. It goes on after a crash."""
+    cases = sorted(path.name for path in folder.iterdir() if path.is_dir())
+    reports: list[Report] = []
+    with tempfile.TemporaryDirectory() as cache:
+        while remaining := cases[len(reports) :]:
+            result = subprocess.run(
+                [tenon.resolve(), "check", "--target", target, *remaining],
+                cwd=folder,
+                env={**os.environ, "TENON_CACHE_DIR": cache},
+                capture_output=True,
+                text=True,
+            )
+            finished = [Report(*fields) for fields in LINE.findall(result.stdout)]
+            ending = f"tenon ended with status {result.returncode}: {result.stderr.strip()}"
+            if result.returncode < 0 and len(finished) < len(remaining):
+                finished.append(Report("crashed", remaining[len(finished)], ending))
+            elif result.returncode not in (0, 1) or len(finished) < len(remaining):
+                raise SystemExit(ending)
+            reports += finished
+    return reports
+
+
+def summarize(reports: list[Report]) -> str:
+    counts = Counter(report.verdict for report in reports)
+    verdicts = ("corrected", "refused", "wrong", "failed", "crashed")
+    others = (f"{counts[verdict]} {verdict}" for verdict in verdicts)
+    return f"{counts['pass']} of {len(reports)} passed; {', '.join(others)}"
