@@ -28,9 +28,16 @@ constexpr int64_t kLargestSum = std::numeric_limits<int32_t>::max();
 /// A few roundings of an f32, by which a stored scale may differ from the product that it means.
 constexpr double kScaleTolerance = 5e-7;
 
+/// A tensor with the elements of `value` in their order, or with the one that it repeats.
 Value withoutViews(Value value) {
-  while (isa_and_present<tn::BroadcastOp, tn::ReshapeOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
+  while (isa_and_present<tn::BroadcastOp, tn::ReshapeOp>(value.getDefiningOp())) {
+    Value input = value.getDefiningOp()->getOperand(0);
+    RankedTensorType from = staticTypeOf(input);
+    if (!from ||
+        (from.getNumElements() != 1 && from.getNumElements() != typeOf(value).getNumElements()))
+      break;
+    value = input;
+  }
   return value;
 }
 
