@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tests.models.runners import (
+    QUANTIZED_TOLERANCE,
     TOLERANCE,
     Outputs,
     TenonError,
@@ -31,7 +32,7 @@ def check(tenon: Path, case: Case, target: str, expected: Outputs) -> bool:
         f"compiled in {stats['compile_s']:.1f} s",
         f"{stats['cycles']:,} cycles" if "cycles" in stats else f"{stats['run_ms']:.1f} ms",
     ]
-    passed = error <= TOLERANCE
+    passed = error <= (QUANTIZED_TOLERANCE if case.is_quantized else TOLERANCE)
     print(f"{'ok' if passed else 'FAILED':<8}{', '.join(facts)}")
     return passed
 
@@ -49,7 +50,7 @@ def main() -> int:
         targets = ("cpu", "npu") if case.name in CORE_CASES else ("cpu",)
         for target in args.target or targets:
             results.append(check(args.tenon, case, target, expected))
-    print(f"{sum(results)} of {len(results)} runs match ONNX Runtime within {TOLERANCE:g}")
+    print(f"{sum(results)} of {len(results)} runs match ONNX Runtime")
     return 0 if all(results) else 1
 
 

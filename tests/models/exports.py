@@ -4,7 +4,9 @@ PyTorch and the model libraries take seconds to import, so each function imports
 """
 
 import shutil
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -43,6 +45,32 @@ def resnet50(path: Path, _example: Tensors) -> None:
     export_timm(timm.create_model("resnet50.a1_in1k", pretrained=True), path)
 
 
+def quantize_resnet50(path: Path, example: Tensors, form: str, activations: str) -> None:
+    """With ONNX Runtime's tool, a scale for each channel, and the example as calibration data."""
+    from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
+
+    batches = iter([example])
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        source = Path(scratch) / path.name
+        resnet50(source, example)
+        quantize_static(
+            source,
+            path,
+            SimpleNamespace(get_next=lambda: next(batches, None)),
+            quant_format=QuantFormat[form],
+            activation_type=QuantType[activations],
+            per_channel=True,
+        )
+
+
+def resnet50_qdq(path: Path, example: Tensors) -> None:
+    quantize_resnet50(path, example, "QDQ", "QInt8")
+
+
+def resnet50_qoperator(path: Path, example: Tensors) -> None:
+    quantize_resnet50(path, example, "QOperator", "QUInt8")
+
+
 def mobilenet_v2(path: Path, example: Tensors) -> None:
     """With random weights, and batch statistics that keep the activations from fading."""
     import timm
@@ -59,6 +87,12 @@ def minilm(path: Path, _example: Tensors) -> None:
     from huggingface_hub import hf_hub_download
 
     shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+
+
+def minilm_quantized(path: Path, _example: Tensors) -> None:
+    from huggingface_hub import hf_hub_download
+
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), path)
 
 
 def bert(path: Path, example: Tensors) -> None:

@@ -14,6 +14,8 @@ from tests.models.zoo import Case
 
 TOLERANCE = 1e-3
 """The largest error allowed, as a share of the reference output's largest magnitude."""
+QUANTIZED_TOLERANCE = 5e-2
+"""The same where a value near a half may round either way, and later layers amplify that step."""
 
 Outputs = list[NDArray[Any]]
 
@@ -49,6 +51,8 @@ def open_reference(case: Case, threads: int = 0) -> onnxruntime.InferenceSession
     """Opens ONNX Runtime with its default optimizations. With 0 threads it uses every core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Otherwise its 8-bit products saturate at 16 bits on processors without VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(case.model(), options, ["CPUExecutionProvider"])
 
 

@@ -28,6 +28,7 @@ class Case:
     inputs: Tensors
     needs_no_fallback: bool = False
     """Whether each target must run every op itself."""
+    is_quantized: bool = False
 
     def model(self) -> Path:
         """Returns the model's ONNX file, which is made on first use."""
@@ -74,6 +75,19 @@ CASES = {
         ),
         Case("minilm-37", exports.minilm, sentence_inputs(37)),
         Case("minilm-128", exports.minilm, sentence_inputs(128)),
+        Case(
+            "resnet50-qdq",
+            exports.resnet50_qdq,
+            {"image": normal(1, 3, 224, 224)},
+            is_quantized=True,
+        ),
+        Case(
+            "resnet50-qop",
+            exports.resnet50_qoperator,
+            {"image": normal(1, 3, 224, 224)},
+            is_quantized=True,
+        ),
+        Case("minilm-int8", exports.minilm_quantized, sentence_inputs(128), is_quantized=True),
         Case("mobilenet-v2", exports.mobilenet_v2, {"image": normal(1, 3, 224, 224)}),
         Case("bert", exports.bert, sentence_inputs(128)),
         Case("gpt2", exports.gpt2, {"input_ids": indices(50257, 1, 64)}),
