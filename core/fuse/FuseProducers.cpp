@@ -139,6 +139,8 @@ Statement simplify(RewriterBase &rewriter, Statement statement) {
 void fuseProducers(func::FuncOp main, hal::FusionLevel level,
                    ArrayRef<const sdk::Machine *> machines) {
   IRRewriter rewriter(main.getContext());
+  // An empty tensor is a constant by now, and the statements that fed it have no reader.
+  (void)runRegionDCE(rewriter, main.getBody());
   // Producers come first, so each has absorbed its own by the time that it is considered.
   for (Statement statement : llvm::to_vector(main.getOps<Statement>())) {
     const unsigned device = exec::deviceOf(statement);
