@@ -162,12 +162,15 @@ Outputs convertCastLike(Node &node, Builder &b) {
 Outputs convertDropout(Node &node, Builder &b) {
   Value x = node.input(0);
   bool isTraining = node.opset() < 7 && !node.flag("is_test");
-  if (isTraining || llvm::is_contained(node.integerInput(2).value_or(Sizes()), 1))
-    return b.refuse("training mode is not supported");
+  isTraining = isTraining || llvm::is_contained(node.integerInput(2).value_or(Sizes()), 1);
   // Inference drops nothing, whatever the ratio.
   node.ignore("ratio");
   node.ignore("seed");
-  node.input(1);
+  Value ratio = node.input(1);
+  std::optional<HostTensor> known =
+      isTraining && ratio ? node.evaluate(b.reshape(ratio, {})) : std::nullopt;
+  if (isTraining && (!known || known->get<double>(0) != 0))
+    return b.refuse("training mode is random, and is supported only with a ratio of 0");
   Type maskType = node.opset() < 10 ? elementTypeOf(x) : b.ops().getI1Type();
   return SmallVector{x, b.broadcastTo(b.scalar(maskType, 1), shapeOf(x))};
 }

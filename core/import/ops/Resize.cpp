@@ -216,7 +216,7 @@ SmallVector<double> realInput(Node &node, size_t index) {
 
 LogicalResult applyScales(Builder &b, Axes &axes, ArrayRef<int64_t> chosen,
                           ArrayRef<double> scales) {
-  auto isInRange = [](double scale) { return scale > 0 && scale <= kMostTaps / 2; };
+  auto isInRange = [](double scale) { return scale > 0 && scale <= kMostTaps / 2.0; };
   if (scales.size() != chosen.size() || !llvm::all_of(scales, isInRange))
     return b.refuse("the scales [{0}] must be {1} positive numbers of at most 2^23",
                     llvm::iterator_range(scales), chosen.size());

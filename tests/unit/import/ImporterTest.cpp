@@ -373,6 +373,7 @@ TEST_F(Importer, RefusesBadLayers) {
       {"y = LpNormalization<p = 3>(x)", "must be 1 or 2"},
       {"y = NegativeLogLikelihoodLoss(m, two)", "the labels must be integers of shape 2"},
       {"s = Shape(m) y = SoftmaxCrossEntropyLoss(m, s, m)", "the weights must have shape 3"},
+      {"t = Equal(two, two) y = Dropout(m, , t)", "only with a ratio of 0"},
       {"y = Atan(two)", "the input must be a float"},
       {"y = BitShift(two, two)", "must have one unsigned type"},
       {"u = Cast<to = 2>(two) y = BitShift(u, u)", "'direction' is missing"},
