@@ -1,6 +1,9 @@
 #include "core/target/Faults.h"
 #include "core/target/IrView.h"
 #include "core/target/RuleFunctions.h"
+#include "core/target/Tabulate.h"
+#include "core/target/Types.h"
+#include "core/tn/Constants.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <tenon/sdk/Struct.h>
@@ -60,7 +63,34 @@ struct Returned {
     auto *self = static_cast<Returned *>(context);
     self->attribute = self->builder.getDenseI64ArrayAttr({values.data, values.count});
   }
+  static TenonStatus constant(void *context, TenonElementType element, TenonIntegers shape,
+                              const void *data, size_t size, const TenonSink *error) {
+    auto *self = static_cast<Returned *>(context);
+    const Type elementType = toMlirType(self->builder.getContext(), element);
+    const ArrayRef<int64_t> sizes(shape.data, shape.count);
+    if (!elementType || llvm::any_of(sizes, [](int64_t each) { return each < 0; }) ||
+        std::cmp_not_equal(llvm::product_of(sizes) * tn::elementBytes(elementType), size)) {
+      sdk::write(error, "a constant needs a known element type, and the bytes that fill its shape");
+      return TENON_ERROR_INVALID_ARGUMENT;
+    }
+    self->attribute = tn::denseElements(RankedTensorType::get(sizes, elementType),
+                                        {static_cast<const char *>(data), size});
+    return TENON_OK;
+  }
 };
+
+TenonStatus evaluate(const TenonValue *input, const TenonValue *output, const void *samples,
+                     size_t size, const TenonSink *results, const TenonSink *error) {
+  llvm::Expected<HostTensor> table =
+      tabulate(Value::getFromOpaquePointer(input), Value::getFromOpaquePointer(output),
+               {static_cast<const char *>(samples), size});
+  if (!table) {
+    sdk::write(error, toString(table.takeError()));
+    return TENON_ERROR_UNSUPPORTED;
+  }
+  results->write(results->context, table->bytes().data(), table->bytes().size());
+  return TENON_OK;
+}
 
 llvm::Expected<RuleFunction::Answer> invoke(const TenonCallback &callback, TenonCompiler *compiler,
                                             MLIRContext *context, ArrayRef<PDLValue> values) {
@@ -74,7 +104,9 @@ llvm::Expected<RuleFunction::Answer> invoke(const TenonCallback &callback, Tenon
                               .return_integer = Returned::integer,
                               .return_float = Returned::real,
                               .return_string = Returned::string,
-                              .return_integers = Returned::integers};
+                              .return_integers = Returned::integers,
+                              .return_constant = Returned::constant,
+                              .evaluate = evaluate};
 
   sdk::StringSink message;
   TenonStatus status = callback.call(compiler, callback.data, &call, message.get());

@@ -134,7 +134,7 @@ public:
   static constexpr const char *kRules = tenon_embedded_rules;
   static std::vector<Callback> callbacks() {
     return {constraint("FitsQueue", &EchoCompiler::fitsQueue),
-            rewrite("Repeat", &EchoCompiler::repeat)};
+            rewrite("Repeat", &EchoCompiler::repeat), rewrite("Table", &EchoCompiler::table)};
   }
 
   std::vector<std::uint8_t> emit(Op kernel) const override {
@@ -162,6 +162,14 @@ private:
     default:
       return std::string(attribute.asString());
     }
+  }
+
+  /// The second value where the first, an int32, is 1, 2 and 3, under the given shape.
+  AttributeValue table(const Arguments &arguments) const {
+    const std::vector<std::uint8_t> samples = {1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0};
+    const Value output = arguments.value(1);
+    return Constant{output.type().element(), arguments.attribute(2).asIntegers(),
+                    arguments.evaluate(arguments.value(0), output, samples)};
   }
 };
 

@@ -73,12 +73,9 @@ protected:
     return refusal->value_or("legal");
   }
 
-  /// Offers the composite to a rule for the op `mix` of `a` and `b`. Returns the claimed op's
-  /// attributes, the refusal, "declined" or the errors.
-  std::string claim(const std::string &steps) {
-    setRules("Constraint FitsQueue(value: Value); Rewrite Repeat(attribute: Attr) -> Attr;"
-             "Pattern { let mix = op<tn.composite>(a: Value, b: Value);" +
-             steps + "}");
+  /// Offers the composite to the rules. Returns the claimed op's attributes, the refusal,
+  /// "declined" or the errors.
+  std::string offerComposite() {
     auto backend = load();
     auto graph = parse(kGraph);
     Operation *ret = graph->getBody()->front().getRegion(0).front().getTerminator();
@@ -90,6 +87,14 @@ protected:
     if (*claimed)
       return llvm::formatv("{0}", (*claimed)->getAttrDictionary());
     return refusal.empty() ? "declined" : refusal;
+  }
+
+  /// The same, with a rule for the op `mix` of `a` and `b`.
+  std::string claim(const std::string &steps) {
+    setRules("Constraint FitsQueue(value: Value); Rewrite Repeat(attribute: Attr) -> Attr;"
+             "Pattern { let mix = op<tn.composite>(a: Value, b: Value);" +
+             steps + "}");
+    return offerComposite();
   }
 
   std::string claimWith(const std::string &what, const std::string &constraints = "") {
@@ -182,6 +187,22 @@ TEST_F(Rules, ACallbackReturnsEachKindOfAttribute) {
   EXPECT_EQ(claimWith(R"(Repeat(attr<"0.5 : f32">))"), "{what = 5.000000e-01 : f64}");
   EXPECT_EQ(claimWith(R"(Repeat(attr<"\"text\"">))"), R"({what = "text"})");
   EXPECT_EQ(claimWith(R"(Repeat(attr<"array<i64: 1, 2>">))"), "{what = array<i64: 1, 2>}");
+}
+
+TEST_F(Rules, ACallbackTabulatesAnElementwiseFunctionAsAConstant) {
+  auto claimTable = [&](const std::string &arguments) {
+    setRules("Rewrite Table(input: Value, output: Value, shape: Attr) -> Attr;"
+             "Pattern { let mix = op<tn.composite>(op<tn.map>(x: Value).0, y: Value);"
+             "replace mix with op<echo.combine>(x, y) {what = Table(" +
+             arguments + ")}; }");
+    return offerComposite();
+  };
+  EXPECT_EQ(claimTable(R"(x, mix.0, attr<"array<i64: 3>">)"),
+            "{what = dense<[-1, -2, -3]> : tensor<3xi32>}");
+  EXPECT_THAT(claimTable(R"(y, mix.0, attr<"array<i64: 3>">)"),
+              HasSubstr("the output is not an elementwise function of the input alone"));
+  EXPECT_THAT(claimTable(R"(x, mix.0, attr<"array<i64: 4>">)"),
+              HasSubstr("the bytes that fill its shape"));
 }
 
 TEST_F(Rules, AFaultyClaimIsAnError) {

@@ -67,6 +67,7 @@ TEST_F(Tables, AFailureToStartIsPassedOn) {
 TEST_F(Tables, BadCallbacksAreRefused) {
   TenonCallback callbacks[] = {table.callbacks[0], table.callbacks[0]};
   table.callbacks = callbacks;
+  table.callback_count = std::size(callbacks);
   EXPECT_THAT(loadError(), HasSubstr("two callbacks named 'FitsQueue'"));
   callbacks[1].call = nullptr;
   EXPECT_THAT(loadError(), HasSubstr("callback 1 needs a name, a function and a known kind"));

@@ -36,6 +36,13 @@ typedef struct TenonRuleCall {
   void (*return_float)(void *context, double value);
   void (*return_string)(void *context, TenonText value);
   void (*return_integers)(void *context, TenonIntegers values);
+  /* `size` bytes of dense row-major elements. */
+  TenonStatus (*return_constant)(void *context, TenonElementType element, TenonIntegers shape,
+                                 const void *data, size_t size, const TenonSink *error);
+  /* Writes the element of `output` for each of the `samples` of `input`'s elements. Fails with
+   * TENON_ERROR_UNSUPPORTED unless one tensor is an elementwise function of the other alone. */
+  TenonStatus (*evaluate)(const TenonValue *input, const TenonValue *output, const void *samples,
+                          size_t size, const TenonSink *results, const TenonSink *error);
 } TenonRuleCall;
 
 typedef uint32_t TenonCallbackKind;

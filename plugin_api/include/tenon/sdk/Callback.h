@@ -33,6 +33,20 @@ public:
     return get<Attribute>(index, &TenonRuleArgument::attribute, "an attribute");
   }
 
+  /// Has the host compute `output` for each sample of `input`, as for a lookup table. Both are
+  /// bytes of their tensor's element type. Throws a refusal unless the function is elementwise.
+  std::vector<std::uint8_t> evaluate(Value input, Value output,
+                                     const std::vector<std::uint8_t> &samples) const {
+    std::vector<std::uint8_t> results;
+    const TenonSink sink = detail::appendTo(results);
+    StringSink error;
+    const TenonStatus status = call_.evaluate(input.raw(), output.raw(), samples.data(),
+                                              samples.size(), &sink, error.get());
+    if (status != TENON_OK)
+      throw Error(status, error.take());
+    return results;
+  }
+
 private:
   template <typename Handle, typename Member>
   Handle get(std::size_t index, Member member, const char *words) const {
@@ -55,8 +69,17 @@ struct Verdict {
   static Verdict refuse(std::string reason = {}) { return {false, std::move(reason)}; }
 };
 
-/// A rewrite's answer, which becomes an attribute: an i64, an f64, a string or an array of i64.
-using AttributeValue = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>>;
+/// A tensor's dense row-major elements.
+struct Constant {
+  TenonElementType element = TENON_TYPE_UNKNOWN;
+  std::vector<std::int64_t> shape;
+  std::vector<std::uint8_t> bytes;
+};
+
+/// A rewrite's answer, which becomes an attribute: an i64, an f64, a string, an array of i64 or
+/// dense elements.
+using AttributeValue =
+    std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, Constant>;
 
 class Compiler;
 
@@ -79,6 +102,14 @@ struct AttributeReturner {
   }
   void operator()(const std::vector<std::int64_t> &values) const {
     call.return_integers(call.context, {values.data(), values.size()});
+  }
+  void operator()(const Constant &value) const {
+    StringSink error;
+    const TenonStatus status =
+        call.return_constant(call.context, value.element, {value.shape.data(), value.shape.size()},
+                             value.bytes.data(), value.bytes.size(), error.get());
+    if (status != TENON_OK)
+      throw Error(status, error.take());
   }
 };
 
