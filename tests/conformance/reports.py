@@ -48,7 +48,7 @@ def check(tenon: Path, target: str, folder: Path) -> list[Report]:
             )
             finished = [Report(*fields) for fields in LINE.findall(result.stdout)]
             ending = f"tenon ended with status {result.returncode}: {result.stderr.strip()}"
-            if result.returncode < 0 and len(finished) < len(remaining):
+            if "error: crashed" in result.stderr and len(finished) < len(remaining):
                 finished.append(Report("crashed", remaining[len(finished)], ending))
             elif result.returncode not in (0, 1) or len(finished) < len(remaining):
                 raise SystemExit(ending)

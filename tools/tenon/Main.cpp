@@ -2,11 +2,13 @@
 
 #include "tools/tenon/Commands.h"
 #include "tools/tenon/Console.h"
+#include "tools/tenon/Shapes.h"
 
 #include <CLI/CLI.hpp>
 
 #include <csignal>
 #include <cstdio>
+#include <unistd.h>
 
 namespace tenon::cli {
 namespace {
@@ -20,9 +22,9 @@ constexpr int kMostRuns = 100'000'000;
 
 /// An option that takes one value each time, so that it never swallows MODEL.
 template <typename Value>
-void addRepeatable(CLI::App &app, const std::string &name, const std::string &valueName,
-                   std::vector<Value> &values, const std::string &help) {
-  app.add_option(name, values, help)->option_text(valueName)->allow_extra_args(false);
+CLI::Option *addRepeatable(CLI::App &app, const std::string &name, const std::string &valueName,
+                           std::vector<Value> &values, const std::string &help) {
+  return app.add_option(name, values, help)->option_text(valueName)->allow_extra_args(false);
 }
 
 /// An empty path, as an unset shell variable gives, would otherwise pass for an absent option.
@@ -53,7 +55,11 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
   addRepeatable(app, "--target", "T", options.targets,
                 "A name from `tenon targets`, NAME:FILE, a list with commas, or auto (default)");
   app.add_flag("--no-fallback", options.noFallback, "Fail rather than leave an op to the host");
-  addRepeatable(app, "--shape", "NAME=1x3x224x224", options.shapes, "The sizes of an input");
+  addRepeatable(app, "--shape", "NAME=1x3x224x224", options.shapes, "The sizes of an input")
+      ->check([](const std::string &text) {
+        hal::Result<ShapeOption> parsed = parseShapeOption(text);
+        return parsed ? std::string() : parsed.error().message;
+      });
   app.add_option("--fusion", options.fusion, "none, loop, or all (default)")
       ->option_text("LEVEL")
       ->check(CLI::IsMember({"none", "loop", "stitch", "all"}));
@@ -155,13 +161,28 @@ int parseAndExecute(int argc, char **argv) {
   return outcome ? kSuccess : kFailure;
 }
 
+/// Only what is safe in a signal handler may happen here.
+void exitOnFault(int signal) {
+  std::string_view message =
+      signal == SIGBUS ? "tenon: error: a file was cut short while it was in use\n"
+                       : "tenon: error: crashed, which is a fault of Tenon or of a plugin\n";
+  std::ignore = write(STDERR_FILENO, message.data(), message.size());
+  _exit(kFailure);
+}
+
+void handleSignals() {
+  // A closed pipe or a limit on file sizes then fails a write, which is reported like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (int fault : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV})
+    std::signal(fault, exitOnFault);
+}
+
 } // namespace
 } // namespace tenon::cli
 
 int main(int argc, char **argv) {
-  // A closed pipe or a limit on file sizes then fails a write, which is reported like any other.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  tenon::cli::handleSignals();
   try {
     return tenon::cli::parseAndExecute(argc, argv);
   } catch (const std::bad_alloc &) {

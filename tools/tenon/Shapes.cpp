@@ -19,6 +19,19 @@ std::optional<hal::Shape> parseShape(std::string_view text, char separator) {
   return shape;
 }
 
+hal::Result<ShapeOption> parseShapeOption(std::string_view text) {
+  size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos)
+    return hal::fail("write it as NAME=1x3x224x224");
+  std::string_view sizes = text.substr(equals + 1);
+  if (sizes.find("..") != std::string_view::npos)
+    return hal::fail("bounded dimensions are not supported; give each dimension one size");
+  std::optional<hal::Shape> shape = parseShape(sizes, 'x');
+  if (!shape)
+    return hal::fail("'{}' is not a shape such as 1x3x224x224", sizes);
+  return ShapeOption{text.substr(0, equals), *shape};
+}
+
 hal::Result<hal::TensorType> checkedType(TenonElementType element, const hal::Shape &shape) {
   auto bytes = static_cast<int64_t>(hal::elementSize(element));
   for (int64_t size : shape) {

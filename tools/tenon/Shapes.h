@@ -12,6 +12,14 @@ namespace tenon::cli {
 /// Parses sizes with `separator` between them. Empty text is a scalar's shape.
 std::optional<hal::Shape> parseShape(std::string_view text, char separator);
 
+struct ShapeOption {
+  std::string_view input;
+  hal::Shape shape;
+};
+
+/// Parses the value of `--shape`.
+hal::Result<ShapeOption> parseShapeOption(std::string_view text);
+
 /// Fails if a size is negative, or if the tensor's bytes could not be counted.
 hal::Result<hal::TensorType> checkedType(TenonElementType element, const hal::Shape &shape);
 

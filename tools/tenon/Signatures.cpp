@@ -27,19 +27,10 @@ void bindSymbol(DeclaredTensors &inputs, const std::string &symbol, int64_t size
 }
 
 hal::Result<> applyShapeOption(DeclaredTensors &inputs, std::string_view option) {
-  size_t equals = option.rfind('=');
-  if (equals == std::string_view::npos)
-    return hal::fail("write it as NAME=1x3x224x224");
-  TENON_TRY_ASSIGN(size_t index, findInput(inputs, option.substr(0, equals)));
-
-  std::string_view sizes = option.substr(equals + 1);
-  if (sizes.find("..") != std::string_view::npos)
-    return hal::fail("bounded dimensions are not supported; give each dimension one size");
-  std::optional<hal::Shape> shape = parseShape(sizes, 'x');
-  if (!shape)
-    return hal::fail("'{}' is not a shape such as 1x3x224x224", sizes);
-  TENON_TRY(checkedType(inputs[index].element, *shape));
-  if (!fixShape(inputs, index, *shape))
+  TENON_TRY_ASSIGN(ShapeOption given, parseShapeOption(option));
+  TENON_TRY_ASSIGN(size_t index, findInput(inputs, given.input));
+  TENON_TRY(checkedType(inputs[index].element, given.shape));
+  if (!fixShape(inputs, index, given.shape))
     return hal::fail("input '{}' must be {}", inputs[index].name, describeType(inputs[index]));
   return {};
 }
