@@ -99,7 +99,8 @@ Value lower(OpsBuilder &builder, tn::PadOp op) {
     for (auto [start, thickness] : {std::pair<int64_t, int64_t>{0, low}, {low + interior, high}}) {
       offset = start;
       size = thickness;
-      whole = insertPiece(builder, createSplat(builder, sizes, op.getValue()), whole, offsets);
+      whole =
+          insertPiece(builder, createSplatConstant(builder, sizes, op.getValue()), whole, offsets);
     }
     offset = low;
     size = interior;
@@ -251,7 +252,7 @@ Value lowerDegenerate(OpsBuilder &builder, Operation *op) {
     return scatter.getData();
   auto reduce = dyn_cast<tn::ReduceOp>(op);
   const tn::ReduceKind kind = reduce ? reduce.getKind() : tn::ReduceKind::Sum;
-  return createSplat(builder, type.getShape(), tn::identityOf(kind, type.getElementType()));
+  return createSplatConstant(builder, type.getShape(), tn::identityOf(kind, type.getElementType()));
 }
 
 Value lowerPrimitive(OpsBuilder &builder, Operation *op) {

@@ -21,7 +21,7 @@ Type accumulatorType(tn::ReduceKind kind, Type element) {
 
 } // namespace
 
-Value createSplat(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> shape, TypedAttr value) {
+Value createSplatConstant(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> shape, TypedAttr value) {
   auto type = RankedTensorType::get(shape, value.getType());
   return tn::ConstantOp::create(builder, DenseElementsAttr::get(type, ArrayRef<Attribute>(value)));
 }
@@ -76,7 +76,8 @@ Value StatementBuilder::reduce(tn::ReduceKind kind) {
     return map(element, term);
 
   pinReductionLoops();
-  const Value identity = createSplat(builder_, resultShape_, tn::identityOf(kind, accumulator));
+  const Value identity =
+      createSplatConstant(builder_, resultShape_, tn::identityOf(kind, accumulator));
   const Value total = create(identity, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
     return tn::MapOp::create(inner, tn::combinerOf(kind),
                              ValueRange{elements.back(), term(inner, elements)});

@@ -6,9 +6,8 @@
 
 namespace tenon {
 
-/// A splat `tn.constant`.
-mlir::Value createSplat(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> shape,
-                        mlir::TypedAttr value);
+mlir::Value createSplatConstant(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> shape,
+                                mlir::TypedAttr value);
 
 class StatementBuilder {
 public:

@@ -1,6 +1,7 @@
 #include "core/graph/Expressions.h"
 
 #include "core/graph/Rewrites.h"
+#include "core/tn/Composites.h"
 
 using namespace mlir;
 
@@ -32,15 +33,7 @@ Value Expressions::splat(RankedTensorType type, int64_t number) {
 
 Value Expressions::composite(StringRef name, ValueRange inputs, ArrayRef<NamedAttribute> parameters,
                              function_ref<Value(ValueRange)> build) {
-  auto op = tn::CompositeOp::create(ops_, location_, ops_.getNoneType(), name, inputs,
-                                    ops_.getDictionaryAttr(parameters));
-  OpBuilder::InsertionGuard guard(ops_);
-  Block *body = ops_.createBlock(&op.getDecomposition(), {}, inputs.getTypes(),
-                                 SmallVector<Location>(inputs.size(), location_));
-  Value result = build(body->getArguments());
-  tn::YieldOp::create(ops_, location_, result);
-  op.getResult(0).setType(result.getType());
-  return op.getResult(0);
+  return tn::createComposite(ops_, location_, name, inputs, parameters, build).getResult(0);
 }
 
 } // namespace tenon::graph

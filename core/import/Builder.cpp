@@ -1,6 +1,7 @@
 #include "core/import/Builder.h"
 
 #include "core/evaluate/HostTensor.h"
+#include "core/tn/Composites.h"
 
 #include <mlir/IR/Verifier.h>
 
@@ -200,15 +201,7 @@ Value Builder::mean(Value x, ArrayRef<int64_t> axes) {
 
 Value Builder::composite(StringRef name, ValueRange inputs, ArrayRef<NamedAttribute> parameters,
                          function_ref<Value(ValueRange)> build) {
-  auto op = tn::CompositeOp::create(ops_, location_, ops_.getNoneType(), name, inputs,
-                                    ops_.getDictionaryAttr(parameters));
-  OpBuilder::InsertionGuard guard(ops_);
-  Block *body = ops_.createBlock(&op.getDecomposition(), {}, inputs.getTypes(),
-                                 SmallVector<Location>(inputs.size(), location_));
-  Value result = build(body->getArguments());
-  tn::YieldOp::create(ops_, location_, result);
-  op.getResult(0).setType(result.getType());
-  return finish(op);
+  return finish(tn::createComposite(ops_, location_, name, inputs, parameters, build));
 }
 
 } // namespace tenon::importer

@@ -29,7 +29,7 @@ OwningOpRef<ModuleOp> isolate(Operation *primitive) {
   for (auto [operand, argument] : llvm::zip_equal(primitive->getOperands(), main.getArguments())) {
     const TypedAttr splat = tn::splatValue(operand);
     const ArrayRef<int64_t> shape = cast<ShapedType>(operand.getType()).getShape();
-    mapping.map(operand, splat ? createSplat(builder, shape, splat) : argument);
+    mapping.map(operand, splat ? createSplatConstant(builder, shape, splat) : argument);
   }
   Operation *copy = builder.clone(*primitive, mapping);
   exec::setDevice(copy, 0);

@@ -74,78 +74,88 @@ SmallVector<int64_t> concatenate(ArrayRef<int64_t> first, ArrayRef<int64_t> seco
 } // namespace
 
 LogicalResult TransposeOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                            Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents input = extentsOf(op.getInput());
-  ArrayRef<int64_t> permutation = op.getPermutation();
+                                            Adaptor adaptor,
+                                            SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents input = extentsOf(adaptor.getInput());
+  ArrayRef<int64_t> permutation = adaptor.getPermutation();
   if (permutation.size() != input.size() || !areDistinctAxes(permutation, input.size()))
     return emitOptionalError(location, "[", permutation, "] is not a permutation of ", input.size(),
                              " axes");
-  types.push_back(tensorOf(pick(input, permutation), getElementTypeOrSelf(op.getInput())));
+  inferredReturnTypes.push_back(
+      tensorOf(pick(input, permutation), getElementTypeOrSelf(adaptor.getInput())));
   return success();
 }
 
-LogicalResult PadOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location, Adaptor op,
-                                      SmallVectorImpl<Type> &types) {
-  Extents result = extentsOf(op.getInput());
-  Type elementType = getElementTypeOrSelf(op.getInput());
-  if (!hasEntries(op.getLow(), result.size(), 0) || !hasEntries(op.getHigh(), result.size(), 0))
+LogicalResult PadOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
+                                      Adaptor adaptor, SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents result = extentsOf(adaptor.getInput());
+  Type elementType = getElementTypeOrSelf(adaptor.getInput());
+  if (!hasEntries(adaptor.getLow(), result.size(), 0) ||
+      !hasEntries(adaptor.getHigh(), result.size(), 0))
     return emitOptionalError(location, "padding needs ", result.size(),
                              " non-negative amounts on each side");
-  if (!isa<IntegerAttr, FloatAttr>(op.getValue()) || op.getValue().getType() != elementType)
+  if (!isa<IntegerAttr, FloatAttr>(adaptor.getValue()) ||
+      adaptor.getValue().getType() != elementType)
     return emitOptionalError(location, "the padding value must be a scalar of type ", elementType);
-  for (auto [extent, low, high] : llvm::zip_equal(result, op.getLow(), op.getHigh()))
+  for (auto [extent, low, high] : llvm::zip_equal(result, adaptor.getLow(), adaptor.getHigh()))
     if (failed(grow(location, extent, {low})) || failed(grow(location, extent, {high})))
       return failure();
-  types.push_back(tensorOf(result, elementType));
+  inferredReturnTypes.push_back(tensorOf(result, elementType));
   return success();
 }
 
 LogicalResult ConcatOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                         Adaptor op, SmallVectorImpl<Type> &types) {
-  if (op.getInputs().empty() || op.getAxis() >= extentsOf(op.getInputs().front()).size())
+                                         Adaptor adaptor,
+                                         SmallVectorImpl<Type> &inferredReturnTypes) {
+  if (adaptor.getInputs().empty() ||
+      adaptor.getAxis() >= extentsOf(adaptor.getInputs().front()).size())
     return emitOptionalError(location, "joining needs an input, and one of its axes");
-  Value first = op.getInputs().front();
+  Value first = adaptor.getInputs().front();
   Extents result = extentsOf(first);
-  Extent &joined = result[op.getAxis()];
-  for (Value input : op.getInputs().drop_front()) {
+  Extent &joined = result[adaptor.getAxis()];
+  for (Value input : adaptor.getInputs().drop_front()) {
     Extents extents = extentsOf(input);
-    Extent added =
-        extents.size() == result.size() ? std::exchange(extents[op.getAxis()], joined) : Extent{};
+    Extent added = extents.size() == result.size()
+                       ? std::exchange(extents[adaptor.getAxis()], joined)
+                       : Extent{};
     if (extents != result || getElementTypeOrSelf(input) != getElementTypeOrSelf(first))
       return emitOptionalError(location, "cannot join ", first.getType(), " and ", input.getType(),
-                               " along axis ", op.getAxis());
+                               " along axis ", adaptor.getAxis());
     if (failed(grow(location, joined, added)))
       return failure();
   }
-  types.push_back(tensorOf(result, getElementTypeOrSelf(first)));
+  inferredReturnTypes.push_back(tensorOf(result, getElementTypeOrSelf(first)));
   return success();
 }
 
 LogicalResult GatherOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                         Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents result = extentsOf(op.getData());
-  Extents indices = extentsOf(op.getIndices());
-  Type indexType = getElementTypeOrSelf(op.getIndices());
+                                         Adaptor adaptor,
+                                         SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents result = extentsOf(adaptor.getData());
+  Extents indices = extentsOf(adaptor.getIndices());
+  Type indexType = getElementTypeOrSelf(adaptor.getIndices());
   if (!indexType.isSignlessInteger(32) && !indexType.isSignlessInteger(64))
     return emitOptionalError(location, "indices must be i32 or i64, not ", indexType);
-  if (op.getAxis() >= result.size())
+  if (adaptor.getAxis() >= result.size())
     return emitOptionalError(location, "gathering needs an axis of its data");
-  if (result[op.getAxis()].bound == 0 && !llvm::is_contained(indices, Extent{0}))
+  if (result[adaptor.getAxis()].bound == 0 && !llvm::is_contained(indices, Extent{0}))
     return emitOptionalError(location, "cannot gather from an empty dimension");
-  result.insert(result.erase(&result[op.getAxis()]), indices.begin(), indices.end());
-  types.push_back(tensorOf(result, getElementTypeOrSelf(op.getData())));
+  result.insert(result.erase(&result[adaptor.getAxis()]), indices.begin(), indices.end());
+  inferredReturnTypes.push_back(tensorOf(result, getElementTypeOrSelf(adaptor.getData())));
   return success();
 }
 
 LogicalResult ReduceOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                         Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents input = extentsOf(op.getInput());
-  if (failed(checkNumbers(location, op.getOperands())))
+                                         Adaptor adaptor,
+                                         SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents input = extentsOf(adaptor.getInput());
+  if (failed(checkNumbers(location, adaptor.getOperands())))
     return failure();
-  if (!llvm::is_sorted(op.getAxes()) || !areDistinctAxes(op.getAxes(), input.size()))
+  if (!llvm::is_sorted(adaptor.getAxes()) || !areDistinctAxes(adaptor.getAxes(), input.size()))
     return emitOptionalError(location, "reducing needs increasing axes of its input");
-  types.push_back(tensorOf(pick(input, otherAxes(std::ssize(input), op.getAxes())),
-                           getElementTypeOrSelf(op.getInput())));
+  inferredReturnTypes.push_back(
+      tensorOf(pick(input, otherAxes(std::ssize(input), adaptor.getAxes())),
+               getElementTypeOrSelf(adaptor.getInput())));
   return success();
 }
 
@@ -158,38 +168,40 @@ SmallVector<int64_t> ContractOp::getRhsFree() {
 }
 
 LogicalResult ContractOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                           Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents lhs = extentsOf(op.getLhs());
-  Extents rhs = extentsOf(op.getRhs());
-  SmallVector<int64_t> lhsPaired = concatenate(op.getLhsBatch(), op.getLhsContracting());
-  SmallVector<int64_t> rhsPaired = concatenate(op.getRhsBatch(), op.getRhsContracting());
-  if (failed(checkNumbers(location, op.getOperands())))
+                                           Adaptor adaptor,
+                                           SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents lhs = extentsOf(adaptor.getLhs());
+  Extents rhs = extentsOf(adaptor.getRhs());
+  SmallVector<int64_t> lhsPaired = concatenate(adaptor.getLhsBatch(), adaptor.getLhsContracting());
+  SmallVector<int64_t> rhsPaired = concatenate(adaptor.getRhsBatch(), adaptor.getRhsContracting());
+  if (failed(checkNumbers(location, adaptor.getOperands())))
     return failure();
   if (!areDistinctAxes(lhsPaired, lhs.size()) || !areDistinctAxes(rhsPaired, rhs.size()))
     return emitOptionalError(location, "contracting needs distinct axes of each operand");
-  if (op.getLhsBatch().size() != op.getRhsBatch().size() ||
+  if (adaptor.getLhsBatch().size() != adaptor.getRhsBatch().size() ||
       pick(lhs, lhsPaired) != pick(rhs, rhsPaired))
-    return emitOptionalError(location, "cannot multiply ", op.getLhs().getType(), " by ",
-                             op.getRhs().getType(), ": axes [", lhsPaired, "] and [", rhsPaired,
-                             "] must have the same sizes");
-  Extents result = pick(lhs, op.getLhsBatch());
+    return emitOptionalError(location, "cannot multiply ", adaptor.getLhs().getType(), " by ",
+                             adaptor.getRhs().getType(), ": axes [", lhsPaired, "] and [",
+                             rhsPaired, "] must have the same sizes");
+  Extents result = pick(lhs, adaptor.getLhsBatch());
   result.append(pick(lhs, otherAxes(std::ssize(lhs), lhsPaired)));
   result.append(pick(rhs, otherAxes(std::ssize(rhs), rhsPaired)));
-  types.push_back(tensorOf(result, getElementTypeOrSelf(op.getLhs())));
+  inferredReturnTypes.push_back(tensorOf(result, getElementTypeOrSelf(adaptor.getLhs())));
   return success();
 }
 
 LogicalResult ConvolveOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                           Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents result = extentsOf(op.getInput());
-  auto filterType = cast<RankedTensorType>(op.getFilter().getType());
+                                           Adaptor adaptor,
+                                           SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents result = extentsOf(adaptor.getInput());
+  auto filterType = cast<RankedTensorType>(adaptor.getFilter().getType());
   ArrayRef<int64_t> filter = filterType.getShape();
-  if (failed(checkNumbers(location, op.getOperands())))
+  if (failed(checkNumbers(location, adaptor.getOperands())))
     return failure();
   if (result.size() < 2 || filter.size() != result.size() || !filterType.hasStaticShape())
     return emitOptionalError(location, "the filter must be static and of the input's rank");
 
-  int64_t groups = op.getGroupsAttr().getInt();
+  int64_t groups = adaptor.getGroupsAttr().getInt();
   int64_t channels = result.back().bound;
   int64_t groupChannels = filter[filter.size() - 2];
   if (groups < 1 || result.back().isDynamic || channels % groups != 0 ||
@@ -198,52 +210,58 @@ LogicalResult ConvolveOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocat
                              " channels does not fit ", channels, " input channels in ", groups,
                              " groups");
   if (failed(slideWindow(location, MutableArrayRef(result).drop_front().drop_back(),
-                         filter.drop_back(2), op.getStrides(), op.getDilations())))
+                         filter.drop_back(2), adaptor.getStrides(), adaptor.getDilations())))
     return failure();
   result.back() = {filter.back()};
-  types.push_back(tensorOf(result, filterType.getElementType()));
+  inferredReturnTypes.push_back(tensorOf(result, filterType.getElementType()));
   return success();
 }
 
 LogicalResult WindowOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                         Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents result = extentsOf(op.getInput());
-  if (failed(checkNumbers(location, op.getOperands())) ||
-      failed(slideWindow(location, result, op.getSizes(), op.getStrides(), op.getDilations())))
+                                         Adaptor adaptor,
+                                         SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents result = extentsOf(adaptor.getInput());
+  if (failed(checkNumbers(location, adaptor.getOperands())) ||
+      failed(slideWindow(location, result, adaptor.getSizes(), adaptor.getStrides(),
+                         adaptor.getDilations())))
     return failure();
-  types.push_back(tensorOf(result, getElementTypeOrSelf(op.getInput())));
+  inferredReturnTypes.push_back(tensorOf(result, getElementTypeOrSelf(adaptor.getInput())));
   return success();
 }
 
 LogicalResult ScanOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                       Adaptor op, SmallVectorImpl<Type> &types) {
-  if (op.getAxis() >= extentsOf(op.getInput()).size())
+                                       Adaptor adaptor,
+                                       SmallVectorImpl<Type> &inferredReturnTypes) {
+  if (adaptor.getAxis() >= extentsOf(adaptor.getInput()).size())
     return emitOptionalError(location, "scanning needs an axis of its input");
-  types.push_back(op.getInput().getType());
-  return checkNumbers(location, op.getOperands());
+  inferredReturnTypes.push_back(adaptor.getInput().getType());
+  return checkNumbers(location, adaptor.getOperands());
 }
 
-LogicalResult SortOp::inferReturnTypes(MLIRContext *context, MaybeLocation location, Adaptor op,
-                                       SmallVectorImpl<Type> &types) {
-  if (op.getAxis() >= extentsOf(op.getInput()).size())
+LogicalResult SortOp::inferReturnTypes(MLIRContext *context, MaybeLocation location,
+                                       Adaptor adaptor,
+                                       SmallVectorImpl<Type> &inferredReturnTypes) {
+  if (adaptor.getAxis() >= extentsOf(adaptor.getInput()).size())
     return emitOptionalError(location, "sorting needs an axis of its input");
-  types.push_back(withElementType(op.getInput().getType(), IntegerType::get(context, 64)));
-  return checkNumbers(location, op.getOperands());
+  inferredReturnTypes.push_back(
+      withElementType(adaptor.getInput().getType(), IntegerType::get(context, 64)));
+  return checkNumbers(location, adaptor.getOperands());
 }
 
 LogicalResult ScatterOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation location,
-                                          Adaptor op, SmallVectorImpl<Type> &types) {
-  Extents data = extentsOf(op.getData());
-  Extents rows = extentsOf(op.getRows());
+                                          Adaptor adaptor,
+                                          SmallVectorImpl<Type> &inferredReturnTypes) {
+  Extents data = extentsOf(adaptor.getData());
+  Extents rows = extentsOf(adaptor.getRows());
   if (data.size() != 2 || rows.size() != 1 ||
-      !getElementTypeOrSelf(op.getRows()).isSignlessInteger(64))
+      !getElementTypeOrSelf(adaptor.getRows()).isSignlessInteger(64))
     return emitOptionalError(location, "scattering needs a matrix, and a vector of i64 rows");
-  Type updates = tensorOf({rows[0], data[1]}, getElementTypeOrSelf(op.getData()));
-  if (op.getUpdates().getType() != updates)
+  Type updates = tensorOf({rows[0], data[1]}, getElementTypeOrSelf(adaptor.getData()));
+  if (adaptor.getUpdates().getType() != updates)
     return emitOptionalError(location, "the updates must be ", updates, ", not ",
-                             op.getUpdates().getType());
-  types.push_back(op.getData().getType());
-  return op.getKindAttr() ? checkNumbers(location, op.getOperands()) : success();
+                             adaptor.getUpdates().getType());
+  inferredReturnTypes.push_back(adaptor.getData().getType());
+  return adaptor.getKindAttr() ? checkNumbers(location, adaptor.getOperands()) : success();
 }
 
 } // namespace tenon::tn

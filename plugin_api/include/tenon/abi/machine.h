@@ -58,11 +58,7 @@ typedef struct TenonMemory {
 } TenonMemory;
 
 typedef uint32_t TenonRounding;
-enum {
-  TENON_ROUND_NEAREST_EVEN = 0,
-  TENON_ROUND_NEAREST_AWAY = 1,
-  TENON_ROUND_TOWARD_ZERO = 2
-};
+enum { TENON_ROUND_NEAREST_EVEN = 0, TENON_ROUND_NEAREST_AWAY = 1, TENON_ROUND_TOWARD_ZERO = 2 };
 
 /* An element type that an engine computes in. */
 typedef struct TenonIntrinsic {
