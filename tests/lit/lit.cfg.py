@@ -29,6 +29,8 @@ def command(*words):
 
 helpers = source / "tests" / "lit" / "Inputs"
 config.substitutions += [
+    # lit expands its own paths after these, and would split them at a space.
+    *((path, f'"{path}"') for path in ("%s", "%S", "%t")),
     ("%{build}", command(build)),
     ("%{source}", command(source)),
     ("%{plugins}", command(config.plugin_dir)),
