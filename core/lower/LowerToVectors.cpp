@@ -183,9 +183,8 @@ private:
   }
 
   bool isContiguous(const Access &access) const {
-    auto differsByLane = [&](auto indirection) { return nest_.varies(indirection.first, lanes_); };
     return access.buffer && tiledAccess(nest_, schedule_, access).strides[lanes_] == 1 &&
-           llvm::none_of(access.indirections, differsByLane);
+           !nest_.gathersAlong(access, lanes_);
   }
 
   /// The constant part comes last, where it can fold into the addressing mode.

@@ -230,6 +230,11 @@ bool LoopNest::varies(Value value, unsigned loop) const {
   });
 }
 
+bool LoopNest::gathersAlong(const Access &access, unsigned loop) const {
+  return llvm::any_of(llvm::make_first_range(access.indirections),
+                      [&](Value index) { return varies(index, loop); });
+}
+
 func::FuncOp statementsOf(ModuleOp kernel) {
   for (auto function : kernel.getOps<func::FuncOp>())
     if (!function.getOps<Statement>().empty())

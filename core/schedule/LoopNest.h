@@ -67,6 +67,9 @@ struct LoopNest {
 
   /// Whether `value` may change along `loop`.
   bool varies(mlir::Value value, unsigned loop) const;
+
+  /// Whether the rows that `access` gathers may change along `loop`.
+  bool gathersAlong(const Access &access, unsigned loop) const;
 };
 
 /// The function of a kernel that the core lowers; null if the kernel is finished or was claimed.

@@ -155,9 +155,8 @@ private:
   }
 
   uint32_t readOperations(const Access &access, unsigned lanes, int64_t size) const {
-    auto differsByLane = [&](auto indirection) { return nest_.varies(indirection.first, lanes); };
-    return llvm::any_of(access.indirections, differsByLane) ? operationsByLane(size)
-                                                            : accessOperations(access, lanes, size);
+    return nest_.gathersAlong(access, lanes) ? operationsByLane(size)
+                                             : accessOperations(access, lanes, size);
   }
 
   /// One load or store if a vector's elements are adjacent or all the same.
