@@ -14,6 +14,9 @@ namespace tenon::hal {
 
 enum class FusionLevel : uint8_t { None, Loop };
 
+/// The type in which a model's f32 tensors are stored and multiplied.
+enum class Precision : uint8_t { Fp32, Fp16, Bf16 };
+
 struct CompileRequest {
   /// An .onnx file, or .mlir text in the `tn` dialect.
   std::filesystem::path model;
@@ -23,6 +26,7 @@ struct CompileRequest {
   /// Takes the nodes that all `targets` decline. Without it, such a node is an error.
   std::optional<Target> fallback;
   FusionLevel fusion = FusionLevel::Loop;
+  Precision precision = Precision::Fp32;
   /// Each is unused if empty.
   std::filesystem::path cacheDirectory;
   std::filesystem::path dumpDirectory;

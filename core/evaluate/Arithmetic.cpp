@@ -112,6 +112,23 @@ void map(MapKind kind, Inputs inputs, HostTensor &result) {
   }
 }
 
+int64_t shiftRoundingToEven(int64_t x, int64_t shift) {
+  if (shift == 0)
+    return x;
+  int64_t belowHalf = (int64_t{1} << (shift - 1)) - 1;
+  return (x + belowHalf + ((x >> shift) & 1)) >> shift;
+}
+
+void requantize(Inputs inputs, HostTensor &result) {
+  unsigned bits = result.type().getElementTypeBitWidth();
+  for (int64_t i : llvm::seq(result.size())) {
+    int64_t product = inputs[0].get<int64_t>(i) * inputs[1].get<int64_t>(i);
+    int64_t shift = std::clamp<int64_t>(inputs[2].get<int64_t>(i), 0, tn::kLargestShift);
+    int64_t exact = shiftRoundingToEven(product, shift) + inputs[3].get<int64_t>(i);
+    result.set(i, std::clamp(exact, llvm::minIntN(bits), llvm::maxIntN(bits)));
+  }
+}
+
 /// The offset of each point of `shape`, in row-major order.
 Offsets offsetsOf(ArrayRef<int64_t> shape, ArrayRef<int64_t> strides) {
   Offsets offsets = {0};
@@ -198,7 +215,10 @@ void multiply(Inputs inputs, Matrix lhs, Matrix rhs, HostTensor &result, Matrix 
 
 HostTensor evaluate(tn::MapOp op, Inputs inputs) {
   HostTensor result(cast<RankedTensorType>(op.getType()));
-  visitWideType(inputs.back(), [&]<typename T>(T) { map<T>(op.getKind(), inputs, result); });
+  if (op.getKind() == MapKind::Requantize)
+    requantize(inputs, result);
+  else
+    visitWideType(inputs.back(), [&]<typename T>(T) { map<T>(op.getKind(), inputs, result); });
   return result;
 }
 

@@ -216,6 +216,32 @@ Value mapIntegers(OpsBuilder &builder, tn::MapKind kind, Value x, Value y, Type 
   // clang-format on
 }
 
+Value clampSigned(OpsBuilder &builder, Value x, int64_t least, int64_t most) {
+  const Value raised = MaxSIOp::create(builder, x, integerLike(builder, x, least));
+  return MinSIOp::create(builder, raised, integerLike(builder, x, most));
+}
+
+/// Adds just under a half before shifting, or a whole half if the quotient is odd.
+Value shiftRoundingToEven(OpsBuilder &builder, Value x, Value shift) {
+  const Value one = integerLike(builder, x, 1);
+  const Value fraction = SubIOp::create(builder, ShLIOp::create(builder, one, shift), one);
+  const Value parity = AndIOp::create(builder, ShRSIOp::create(builder, x, shift), one);
+  const Value nudge = ShRUIOp::create(builder, AddIOp::create(builder, fraction, parity), one);
+  return ShRSIOp::create(builder, AddIOp::create(builder, x, nudge), shift);
+}
+
+Value requantize(OpsBuilder &builder, ValueRange inputs, Type element) {
+  auto wide = llvm::map_to_vector(inputs, [&](Value input) -> Value {
+    return ExtSIOp::create(builder, vectorLike(input, builder.getI64Type()), input);
+  });
+  const Value scaled = shiftRoundingToEven(builder, MulIOp::create(builder, wide[0], wide[1]),
+                                           clampSigned(builder, wide[2], 0, tn::kLargestShift));
+  const unsigned bits = element.getIntOrFloatBitWidth();
+  const Value result = clampSigned(builder, AddIOp::create(builder, scaled, wide[3]),
+                                   llvm::minIntN(bits), llvm::maxIntN(bits));
+  return TruncIOp::create(builder, inputs.back().getType(), result);
+}
+
 vector::CombiningKind combiningKindOf(tn::MapKind combiner, Type element) {
   using enum vector::CombiningKind;
   if (combiner == Add || combiner == Mul)
@@ -264,6 +290,8 @@ Value mapVectors(OpsBuilder &builder, tn::MapKind kind, ValueRange inputs, Type 
   const Value y = inputs.back();
   if (kind == Select)
     return SelectOp::create(builder, x, inputs[1], y);
+  if (kind == Requantize)
+    return requantize(builder, inputs, resultElement);
   if (kind == Cast)
     return operandElement.isFloat() ? castFloat(builder, x, resultElement)
                                     : castInteger(builder, x, operandElement, resultElement);

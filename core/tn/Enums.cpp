@@ -8,6 +8,8 @@ namespace tenon::tn {
 
 unsigned operandCount(MapKind kind) {
   using enum MapKind;
+  if (kind == Requantize)
+    return 4;
   if (kind == Select)
     return 3;
   bool isBinary = isComparison(kind) ||
@@ -24,6 +26,8 @@ bool isDefinedOn(MapKind kind, Type elementType) {
   using enum MapKind;
   if (llvm::is_contained({Eq, Ne, Select, Cast}, kind))
     return true;
+  if (kind == Requantize)
+    return elementType.isSignlessInteger(8) || elementType.isSignlessInteger(32);
   if (llvm::is_contained({And, Or, Xor, Not}, kind))
     return isa<IntegerType>(elementType);
   if (llvm::is_contained({Pow, Exp, Log, Sqrt, Tanh, Erf, Sin, Cos, Floor, Ceil, Round}, kind))

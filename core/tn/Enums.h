@@ -9,13 +9,16 @@
 
 namespace tenon::tn {
 
+/// `requantize` clamps its shift to this, which leaves room in 64 bits to round any product.
+inline constexpr int64_t kLargestShift = 62;
+
 /// How many operands `kind` takes.
 unsigned operandCount(MapKind kind);
 
 /// Whether `kind` compares its operands, and so gives i1.
 bool isComparison(MapKind kind);
 
-/// Whether `kind` computes on `elementType`. For a select, that is the type chosen from.
+/// Whether `kind` computes on `elementType`. That is the type of its last operand.
 bool isDefinedOn(MapKind kind, mlir::Type elementType);
 
 /// The operation that folds one more element into a reduction.

@@ -88,6 +88,12 @@ LogicalResult MapOp::verify() {
   SmallVector<Type> inputTypes(getInputs().size(), dataType);
   if (kind == MapKind::Select)
     inputTypes.front() = withElementType(dataType, IntegerType::get(getContext(), 1));
+  if (kind == MapKind::Requantize) {
+    llvm::fill(MutableArrayRef(inputTypes).drop_back(),
+               withElementType(dataType, IntegerType::get(getContext(), 32)));
+    if (Type scaled = getElementTypeOrSelf(getInputs().front()); isDefinedOn(kind, scaled))
+      inputTypes.front() = withElementType(dataType, scaled);
+  }
   if (!llvm::equal(getInputs().getTypes(), inputTypes))
     return emitOpError("needs operands of types ") << inputTypes;
 
