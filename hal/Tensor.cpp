@@ -13,23 +13,33 @@ namespace {
 struct ElementInfo {
   TenonElementType type;
   std::string_view name;
-  size_t size;
+  unsigned bits;
 };
 
 constexpr auto kElements = std::to_array<ElementInfo>({
-    {TENON_TYPE_BOOL, "bool", 1},
-    {TENON_TYPE_I8, "int8", 1},
-    {TENON_TYPE_I16, "int16", 2},
-    {TENON_TYPE_I32, "int32", 4},
-    {TENON_TYPE_I64, "int64", 8},
-    {TENON_TYPE_U8, "uint8", 1},
-    {TENON_TYPE_U16, "uint16", 2},
-    {TENON_TYPE_U32, "uint32", 4},
-    {TENON_TYPE_U64, "uint64", 8},
-    {TENON_TYPE_F16, "float16", 2},
-    {TENON_TYPE_BF16, "bfloat16", 2},
-    {TENON_TYPE_F32, "float32", 4},
-    {TENON_TYPE_F64, "float64", 8},
+    {TENON_TYPE_BOOL, "bool", 8},
+    {TENON_TYPE_I8, "int8", 8},
+    {TENON_TYPE_I16, "int16", 16},
+    {TENON_TYPE_I32, "int32", 32},
+    {TENON_TYPE_I64, "int64", 64},
+    {TENON_TYPE_U8, "uint8", 8},
+    {TENON_TYPE_U16, "uint16", 16},
+    {TENON_TYPE_U32, "uint32", 32},
+    {TENON_TYPE_U64, "uint64", 64},
+    {TENON_TYPE_F16, "float16", 16},
+    {TENON_TYPE_BF16, "bfloat16", 16},
+    {TENON_TYPE_F32, "float32", 32},
+    {TENON_TYPE_F64, "float64", 64},
+    {TENON_TYPE_F8E4M3FN, "float8e4m3fn", 8},
+    {TENON_TYPE_F8E4M3FNUZ, "float8e4m3fnuz", 8},
+    {TENON_TYPE_F8E5M2, "float8e5m2", 8},
+    {TENON_TYPE_F8E5M2FNUZ, "float8e5m2fnuz", 8},
+    {TENON_TYPE_F8E8M0, "float8e8m0", 8},
+    {TENON_TYPE_F4E2M1, "float4e2m1", 4},
+    {TENON_TYPE_I4, "int4", 4},
+    {TENON_TYPE_U4, "uint4", 4},
+    {TENON_TYPE_I2, "int2", 2},
+    {TENON_TYPE_U2, "uint2", 2},
 });
 
 ElementInfo lookUp(TenonElementType element) {
@@ -40,7 +50,11 @@ ElementInfo lookUp(TenonElementType element) {
 } // namespace
 
 size_t elementSize(TenonElementType element) {
-  return lookUp(element).size;
+  return (elementBits(element) + 7) / 8;
+}
+
+unsigned elementBits(TenonElementType element) {
+  return lookUp(element).bits;
 }
 
 std::string_view elementName(TenonElementType element) {

@@ -17,6 +17,9 @@ using Shape = std::vector<int64_t>;
 /// The bytes of one element; 0 for a value that names no type.
 size_t elementSize(TenonElementType element);
 
+/// How many of an element's bits hold its value: fewer than 8 for the narrowest storage types.
+unsigned elementBits(TenonElementType element);
+
 /// The name that users know: "float32", "int64", "bool".
 std::string_view elementName(TenonElementType element);
 

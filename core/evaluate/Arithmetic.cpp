@@ -214,6 +214,8 @@ void multiply(Inputs inputs, Matrix lhs, Matrix rhs, HostTensor &result, Matrix 
 } // namespace
 
 HostTensor evaluate(tn::MapOp op, Inputs inputs) {
+  if (op.getKind() == MapKind::Bitcast)
+    return {cast<RankedTensorType>(op.getType()), inputs[0].bytes()};
   HostTensor result(cast<RankedTensorType>(op.getType()));
   if (op.getKind() == MapKind::Requantize)
     requantize(inputs, result);

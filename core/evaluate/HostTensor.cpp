@@ -60,6 +60,8 @@ HostTensor::HostTensor(ElementsAttr constant)
 
 HostTensor::Storage HostTensor::storageOf(Type elementType) {
   using enum Storage;
+  if (tn::isStorageType(elementType))
+    return U8;
   bool isFloat = isa<FloatType>(elementType);
   bool isUnsigned = elementType.isUnsignedInteger();
   switch (elementType.getIntOrFloatBitWidth()) {

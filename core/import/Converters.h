@@ -43,8 +43,10 @@ const Converter *findConverter(llvm::StringRef op);
 
 void addActivations(Converters &converters);
 void addAttention(Converters &converters);
+void addCasts(Converters &converters);
 void addContainers(Converters &converters);
 void addControlFlow(Converters &converters);
+void addDeterminant(Converters &converters);
 void addEinsum(Converters &converters);
 void addElementwise(Converters &converters);
 void addGenerators(Converters &converters);
@@ -56,6 +58,7 @@ void addPools(Converters &converters);
 void addQuantization(Converters &converters);
 void addQuantizedLayers(Converters &converters);
 void addReductions(Converters &converters);
+void addRegions(Converters &converters);
 void addResize(Converters &converters);
 void addSampling(Converters &converters);
 void addSequential(Converters &converters);

@@ -295,6 +295,11 @@ Value mapVectors(OpsBuilder &builder, tn::MapKind kind, ValueRange inputs, Type 
   if (kind == Cast)
     return operandElement.isFloat() ? castFloat(builder, x, resultElement)
                                     : castInteger(builder, x, operandElement, resultElement);
+  if (kind == Bitcast) {
+    const Value stored = toStorage(builder, x, operandElement);
+    const Type type = cast<VectorType>(stored.getType()).clone(storageTypeOf(resultElement));
+    return fromStorage(builder, BitcastOp::create(builder, type, stored), resultElement);
+  }
   if (operandElement.isInteger())
     return mapIntegers(builder, kind, x, y, operandElement);
   const Value result = mapFloats(builder, kind, x, y);

@@ -1,5 +1,7 @@
 #include "core/tn/Enums.h"
 
+#include "core/tn/Types.h"
+
 #include "core/tn/Enums.cpp.inc"
 
 using namespace mlir;
@@ -24,6 +26,8 @@ bool isComparison(MapKind kind) {
 
 bool isDefinedOn(MapKind kind, Type elementType) {
   using enum MapKind;
+  if (isStorageType(elementType))
+    return kind == Select || kind == Bitcast;
   if (llvm::is_contained({Eq, Ne, Select, Cast}, kind))
     return true;
   if (kind == Requantize)

@@ -37,7 +37,8 @@ def Tn_MapKind : I32Enum<"MapKind", "an elementwise operation", [
   I32EnumCase<"Ge", 29, "ge">,
   I32EnumCase<"Select", 30, "select">,
   I32EnumCase<"Cast", 31, "cast">,
-  I32EnumCase<"Requantize", 32, "requantize">
+  I32EnumCase<"Requantize", 32, "requantize">,
+  I32EnumCase<"Bitcast", 33, "bitcast">
 ]> {
   let cppNamespace = "::tenon::tn";
 }

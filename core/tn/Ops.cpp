@@ -97,9 +97,14 @@ LogicalResult MapOp::verify() {
   if (!llvm::equal(getInputs().getTypes(), inputTypes))
     return emitOpError("needs operands of types ") << inputTypes;
 
-  Type resultType = kind == MapKind::Cast
-                        ? withElementType(dataType, getElementTypeOrSelf(getType()))
-                        : mapResultType(kind, dataType);
+  bool converts = kind == MapKind::Cast || kind == MapKind::Bitcast;
+  Type element = getElementTypeOrSelf(getType());
+  if (converts && !isDefinedOn(kind, element))
+    return emitOpError() << getKindAttr() << " cannot give " << element;
+  if (kind == MapKind::Bitcast &&
+      elementBytes(element) != elementBytes(getElementTypeOrSelf(dataType)))
+    return emitOpError() << getKindAttr() << " cannot change the size of an element";
+  Type resultType = converts ? withElementType(dataType, element) : mapResultType(kind, dataType);
   if (getType() != resultType)
     return emitOpError("needs the result type ") << resultType;
   return success();

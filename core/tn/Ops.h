@@ -25,6 +25,8 @@ namespace tenon::tn {
 /// argument whose value decided a shape, the only value for which the function is right.
 inline constexpr llvm::StringLiteral kNameAttribute = "tn.name";
 inline constexpr llvm::StringLiteral kSpecializedAttribute = "tn.specialized";
+/// On an argument or a result of ui8, the storage type whose codes it holds.
+inline constexpr llvm::StringLiteral kStoredAttribute = "tn.stored";
 
 /// Whether `op` is a primitive whose elements must be computed in order along one axis.
 inline bool isSequential(mlir::Operation *op) {

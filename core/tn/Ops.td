@@ -23,7 +23,7 @@ def Tn_BoundsAttr : AttrDef<TnDialect, "Bounds"> {
 }
 
 def Tn_Element : Type<CPred<"::tenon::tn::isElementType($_self)">,
-                      "boolean, 8- to 64-bit integer, f16, bf16, f32 or f64">;
+                      "boolean, 8- to 64-bit integer, f16, bf16, f32, f64 or storage type">;
 def Tn_Tensor : RankedTensorOf<[Tn_Element], [CPred<"::tenon::tn::hasBounds($_self)">],
                                "bounded tensor">;
 def Tn_TensorOrScalar : AnyTypeOf<[Tn_Tensor, Tn_Element]>;
@@ -55,12 +55,13 @@ def Tn_MapOp : Tn_TypedOp<"map"> {
     Signless integers are signed, and integer arithmetic wraps. `div` and `rem` truncate, and give
     0 for an integer divisor of 0. `max` and `min` propagate NaN. `round` takes halves to even.
     `cast` from float to integer truncates and saturates, with NaN giving 0; to i1 it is `x != 0`.
+    `bitcast` reads an element's bytes as another type of their size, other than i1.
   }];
   let arguments = (ins Tn_MapKindAttr:$kind, Variadic<Tn_TensorOrScalar>:$inputs);
   let results = (outs Tn_TensorOrScalar:$result);
   let assemblyFormat = "$kind $inputs attr-dict `:` functional-type(operands, results)";
   let builders = [
-    // Infers the result type of every kind but `cast`.
+    // Infers the result type of every kind but `cast` and `bitcast`.
     OpBuilder<(ins "MapKind":$kind, "::mlir::ValueRange":$inputs)>
   ];
 }

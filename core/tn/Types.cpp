@@ -6,7 +6,16 @@ using namespace mlir;
 
 namespace tenon::tn {
 
+bool isStorageType(Type type) {
+  if (auto integer = dyn_cast<IntegerType>(type))
+    return !integer.isSigned() && llvm::is_contained({2U, 4U}, integer.getWidth());
+  return isa<Float8E4M3FNType, Float8E4M3FNUZType, Float8E5M2Type, Float8E5M2FNUZType,
+             Float8E8M0FNUType, Float4E2M1FNType>(type);
+}
+
 bool isElementType(Type type) {
+  if (isStorageType(type))
+    return true;
   if (auto integer = dyn_cast<IntegerType>(type))
     return integer.isSignlessInteger(1) ||
            (!integer.isSigned() && llvm::is_contained({8U, 16U, 32U, 64U}, integer.getWidth()));

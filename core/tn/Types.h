@@ -5,8 +5,13 @@
 
 namespace tenon::tn {
 
-/// Whether `type` is i1, a signless or unsigned integer of 8 to 64 bits, f16, bf16, f32 or f64.
+/// Whether `type` is i1, a signless or unsigned integer of 8 to 64 bits, f16, bf16, f32, f64 or a
+/// storage type.
 bool isElementType(mlir::Type type);
+
+/// Whether `type` is one of ONNX's floats of 8 or 4 bits, or an integer of 4 or 2 bits. Such an
+/// element is a byte with a code in its low bits, which may only be moved, or bitcast to ui8.
+bool isStorageType(mlir::Type type);
 
 /// Whether `type` is a ranked tensor with a bound for each of its `?` dimensions.
 bool hasBounds(mlir::Type type);

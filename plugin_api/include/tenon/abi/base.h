@@ -63,7 +63,19 @@ enum {
   TENON_TYPE_F16 = 10,
   TENON_TYPE_BF16 = 11,
   TENON_TYPE_F32 = 12,
-  TENON_TYPE_F64 = 13
+  TENON_TYPE_F64 = 13,
+  /* Storage types, which only a model's inputs and outputs have. An element takes one byte, with
+   * its code in the low bits and zeros above. A plugin sees those bytes as TENON_TYPE_U8. */
+  TENON_TYPE_F8E4M3FN = 14,
+  TENON_TYPE_F8E4M3FNUZ = 15,
+  TENON_TYPE_F8E5M2 = 16,
+  TENON_TYPE_F8E5M2FNUZ = 17,
+  TENON_TYPE_F8E8M0 = 18,
+  TENON_TYPE_F4E2M1 = 19,
+  TENON_TYPE_I4 = 20,
+  TENON_TYPE_U4 = 21,
+  TENON_TYPE_I2 = 22,
+  TENON_TYPE_U2 = 23
 };
 
 #endif
