@@ -31,8 +31,8 @@ struct Converter {
   /// How many of the first inputs must be present.
   size_t requiredInputs;
   std::function<Outputs(Node &, Builder &)> convert;
-  /// The other inputs are always tensors.
   InputKind firstInput = InputKind::Tensor;
+  InputKind otherInputs = InputKind::Tensor;
 };
 
 /// By op type, which outside the standard domain follows the domain: "com.microsoft.BiasGelu".
@@ -51,12 +51,14 @@ void addEinsum(Converters &converters);
 void addElementwise(Converters &converters);
 void addGenerators(Converters &converters);
 void addIndexing(Converters &converters);
+void addLoops(Converters &converters);
 void addMatrixProducts(Converters &converters);
 void addMicrosoftFusions(Converters &converters);
 void addNormalizations(Converters &converters);
 void addPools(Converters &converters);
 void addQuantization(Converters &converters);
 void addQuantizedLayers(Converters &converters);
+void addRecurrentLayers(Converters &converters);
 void addReductions(Converters &converters);
 void addRegions(Converters &converters);
 void addResize(Converters &converters);

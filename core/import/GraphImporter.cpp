@@ -2,6 +2,7 @@
 
 #include "core/import/Converters.h"
 #include "core/import/Origins.h"
+#include "core/import/Subgraphs.h"
 #include "core/import/Weights.h"
 #include "core/target/Types.h"
 #include "core/tn/Constants.h"
@@ -16,7 +17,6 @@ constexpr int64_t kMostEvaluatedElements = 1 << 26;
 /// Copies of functions' bodies may add up to as much as a file can hold.
 constexpr size_t kMostExpandedBytes = size_t{2} << 30;
 
-using Data = SmallVector<Datum>;
 /// An initializer of a storage type, which other ops must not mistake for the wider one.
 struct Stored {
   Value widened;
@@ -25,10 +25,14 @@ struct Stored {
 /// An initializer becomes a value at its first use, so that it has a node's location.
 using Definition = std::variant<Datum, onnx::TensorProto *, Stored>;
 
+/// Reading a tensor takes its data away, so its value is kept for as long as its proto exists.
+using Weights = DenseMap<onnx::TensorProto *, ElementsAttr>;
+
 /// The names of the model's graph, of a branch or of a function's body.
 struct Scope {
   Nodes &nodes;
   const Opsets &opsets;
+  Weights &weights;
   /// The If or the call that the nodes belong to, if any.
   Location owner;
   /// A branch also sees the names around it.
@@ -47,6 +51,8 @@ public:
   LogicalResult run(ArrayRef<hal::DeclaredTensor> outputs);
 
 private:
+  class NodeSubgraphs;
+
   FailureOr<Data> convertGraph(onnx::GraphProto &graph, Scope &scope);
   LogicalResult convertNodes(Scope &scope);
   FailureOr<Data> convertOp(onnx::NodeProto &proto, Data inputs, Scope &scope);
@@ -72,9 +78,41 @@ private:
   size_t expandedBytes_ = 0;
 };
 
+class GraphImporter::NodeSubgraphs : public Subgraphs {
+public:
+  NodeSubgraphs(GraphImporter &importer, Scope &scope)
+      : importer_(importer), scope_(scope), owner_(importer.builder_.location()) {}
+
+  FailureOr<Data> convert(onnx::GraphProto &graph, Data inputs) override {
+    Scope inner{*graph.mutable_node(), scope_.opsets, scope_.weights, owner_, &scope_};
+    for (auto [declared, input] : llvm::zip_equal(graph.input(), inputs))
+      if (failed(importer_.define(declared.name(), std::move(input), inner)))
+        return failure();
+    FailureOr<Data> outputs = importer_.convertGraph(graph, inner);
+    if (failed(outputs))
+      importer_.builder_.markFailed();
+    return outputs;
+  }
+
+  FailureOr<ElementsAttr> weight(onnx::TensorProto &tensor) override {
+    if (ElementsAttr known = scope_.weights.lookup(&tensor))
+      return known;
+    FailureOr<ElementsAttr> value = takeTensor(tensor, importer_.model_.folder, owner_);
+    if (succeeded(value))
+      scope_.weights[&tensor] = *value;
+    return value;
+  }
+
+private:
+  GraphImporter &importer_;
+  Scope &scope_;
+  Location owner_;
+};
+
 LogicalResult GraphImporter::run(ArrayRef<hal::DeclaredTensor> outputs) {
   onnx::GraphProto &graph = *model_.proto.mutable_graph();
-  Scope scope{*graph.mutable_node(), model_.opsets, function_.getLoc()};
+  Weights weights;
+  Scope scope{*graph.mutable_node(), model_.opsets, weights, function_.getLoc()};
   for (auto [index, input] : llvm::enumerate(inputs_)) {
     function_.setArgAttr(index, tn::kNameAttribute, builder_.ops().getStringAttr(input.name));
     if (failed(define(input.name, Datum(function_.getArgument(index)), scope)))
@@ -117,16 +155,9 @@ FailureOr<Data> GraphImporter::convertOp(onnx::NodeProto &proto, Data inputs, Sc
   const Converter &converter = *findConverter(opOf(proto));
   if (failed(checkInputs(converter, proto, inputs)))
     return failure();
-  auto inlineBranch = [&](onnx::GraphProto &graph) {
-    Scope inner{*graph.mutable_node(), scope.opsets, builder_.location(), &scope};
-    return convertGraph(graph, inner);
-  };
-  GraphContext context{scope.opsets.versionFor(proto),
-                       model_.folder,
-                       builder_,
-                       evaluator_,
-                       unknownInput_,
-                       inlineBranch};
+  NodeSubgraphs subgraphs(*this, scope);
+  GraphContext context{scope.opsets.versionFor(proto), builder_, evaluator_, unknownInput_,
+                       subgraphs};
   Node node(proto, std::move(inputs), context);
   Outputs outputs = converter.convert(node, builder_);
   if (builder_.hasFailed() || failed(node.checkAllWasRead()))
@@ -145,7 +176,8 @@ FailureOr<Data> GraphImporter::inlineCall(const Function &function, const onnx::
     return builder_.refuse("the model's functions expand to more than {0} GiB",
                            kMostExpandedBytes >> 30);
 
-  Scope scope{*body, function.opsets, builder_.location()};
+  Weights weights;
+  Scope scope{*body, function.opsets, weights, builder_.location()};
   inputs.resize(function.proto.input_size());
   for (auto [name, input] : llvm::zip_equal(function.proto.input(), inputs))
     if (failed(define(name, std::move(input), scope)))
@@ -161,8 +193,8 @@ LogicalResult GraphImporter::checkInputs(const Converter &converter, const onnx:
     if (index >= inputs.size() || !isPresent(inputs[index]))
       return builder_.refuse("the required input {0} is missing", index);
   for (auto [index, input] : llvm::enumerate(inputs)) {
-    InputKind wanted = index == 0 ? converter.firstInput : InputKind::Tensor;
-    bool isSequence = std::holds_alternative<Sequence>(input);
+    InputKind wanted = index == 0 ? converter.firstInput : converter.otherInputs;
+    bool isSequence = importer::isSequence(input);
     if (wanted != InputKind::Any && isSequence != (wanted == InputKind::Sequence))
       return builder_.refuse("input '{0}' must be a {1}, but is a {2}", proto.input(index),
                              isSequence ? "tensor" : "sequence",

@@ -1,9 +1,10 @@
 #include "core/import/Node.h"
 
-#include "core/import/Weights.h"
+#include "core/import/Subgraphs.h"
 #include "core/target/Types.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <onnx/onnx_pb.h>
 
 using namespace mlir;
 using onnx::AttributeProto;
@@ -127,14 +128,19 @@ std::optional<SmallVector<float>> Node::reals(StringRef name) {
   return attribute ? std::optional(llvm::to_vector_of<float>(attribute->floats())) : std::nullopt;
 }
 
+std::optional<SmallVector<StringRef>> Node::texts(StringRef name) {
+  AttributeProto *attribute = find(name, AttributeProto::STRINGS);
+  return attribute ? std::optional(llvm::to_vector_of<StringRef>(attribute->strings()))
+                   : std::nullopt;
+}
+
 ElementsAttr Node::tensor(StringRef name) {
   AttributeProto *attribute = find(name, AttributeProto::TENSOR);
   if (!attribute || builder_.hasFailed())
     return nullptr;
   if (attribute->t().name().empty())
     attribute->mutable_t()->set_name(attribute->name());
-  FailureOr<ElementsAttr> value =
-      takeTensor(*attribute->mutable_t(), graph_.folder, builder_.location());
+  FailureOr<ElementsAttr> value = graph_.subgraphs.weight(*attribute->mutable_t());
   if (failed(value))
     builder_.markFailed();
   return value.value_or(nullptr);
@@ -168,17 +174,18 @@ void Node::ignore(StringRef name) {
   find(name);
 }
 
-SmallVector<Datum> Node::inlineBranch(StringRef name) {
+onnx::GraphProto *Node::graph(StringRef name, size_t inputs, size_t outputs) {
   AttributeProto *attribute = find(name, AttributeProto::GRAPH);
-  if (!attribute)
+  if (!attribute) {
     (void)builder_.refuse("the required attribute '{0}' is missing", name);
-  else if (attribute->g().input_size() > 0 || attribute->g().output_size() != proto_.output_size())
-    (void)builder_.refuse("'{0}' must have no inputs and {1} outputs, but has {2} and {3}", name,
-                          outputCount(), attribute->g().input_size(), attribute->g().output_size());
-  else if (auto outputs = graph_.inlineBranch(*attribute->mutable_g()); succeeded(outputs))
-    return std::move(*outputs);
-  builder_.markFailed();
-  return {};
+    return nullptr;
+  }
+  onnx::GraphProto *graph = attribute->mutable_g();
+  if (std::cmp_equal(graph->input_size(), inputs) && std::cmp_equal(graph->output_size(), outputs))
+    return graph;
+  (void)builder_.refuse("'{0}' must have {1} inputs and {2} outputs, but has {3} and {4}", name,
+                        inputs, outputs, graph->input_size(), graph->output_size());
+  return nullptr;
 }
 
 FailureOr<int64_t> Node::axis(int64_t axis, int64_t rank) {

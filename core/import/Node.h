@@ -7,8 +7,6 @@
 
 #include <llvm/ADT/SmallBitVector.h>
 
-#include <filesystem>
-
 namespace onnx {
 class AttributeProto;
 class GraphProto;
@@ -17,18 +15,18 @@ class NodeProto;
 
 namespace tenon::importer {
 
+class Subgraphs;
+
 /// What a node needs of the graph around it.
 struct GraphContext {
   /// The version of the node's own domain.
   int64_t opset;
-  const std::filesystem::path &folder;
   Builder &builder;
   /// Knows the values of the model's inputs that the caller gave.
   Evaluator &evaluator;
   /// The input whose value `evaluator` last needed in vain.
   const std::string &unknownInput;
-  /// Converts a graph that sees the names around the node, and gives its outputs.
-  llvm::function_ref<mlir::FailureOr<llvm::SmallVector<Datum>>(onnx::GraphProto &)> inlineBranch;
+  Subgraphs &subgraphs;
 };
 
 /// Remembers which attributes and inputs were read, so that the importer refuses any that a
@@ -64,6 +62,7 @@ public:
   std::optional<llvm::StringRef> text(llvm::StringRef name);
   std::optional<Sizes> integers(llvm::StringRef name);
   std::optional<llvm::SmallVector<float>> reals(llvm::StringRef name);
+  std::optional<llvm::SmallVector<llvm::StringRef>> texts(llvm::StringRef name);
   /// Null if absent.
   mlir::ElementsAttr tensor(llvm::StringRef name);
   /// The element type that an attribute numbers; null if absent.
@@ -73,8 +72,9 @@ public:
   llvm::StringRef choice(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> supported);
   /// Accepts an attribute that cannot change the result.
   void ignore(llvm::StringRef name);
-  /// Converts the graph in the attribute `name`, and gives its outputs, which are the node's.
-  llvm::SmallVector<Datum> inlineBranch(llvm::StringRef name);
+  /// A required attribute that is a graph with these numbers of inputs and outputs; else null.
+  onnx::GraphProto *graph(llvm::StringRef name, size_t inputs, size_t outputs);
+  Subgraphs &subgraphs() const { return graph_.subgraphs; }
 
   /// Checks an axis of a tensor of `rank`, and counts a negative one from the end.
   mlir::FailureOr<int64_t> axis(int64_t axis, int64_t rank);

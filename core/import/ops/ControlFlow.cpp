@@ -1,6 +1,7 @@
 // Control flow that is decided during import.
 
 #include "core/import/Converters.h"
+#include "core/import/Subgraphs.h"
 #include "core/target/Types.h"
 
 using namespace mlir;
@@ -18,7 +19,12 @@ Outputs convertIf(Node &node, Builder &b) {
     return failure();
   bool isTrue = known->get<int64_t>(0) != 0;
   node.ignore(isTrue ? "else_branch" : "then_branch");
-  return Outputs::of(node.inlineBranch(isTrue ? "then_branch" : "else_branch"));
+  onnx::GraphProto *branch =
+      node.graph(isTrue ? "then_branch" : "else_branch", 0, node.outputCount());
+  if (!branch)
+    return failure();
+  FailureOr<Data> outputs = node.subgraphs().convert(*branch, {});
+  return failed(outputs) ? failure() : Outputs::of(std::move(*outputs));
 }
 
 } // namespace
