@@ -20,6 +20,7 @@ add_library(tenon_hal SHARED
   Files.cpp
   Library.cpp
   LoadArtifact.cpp
+  Options.cpp
   Plugin.cpp
   Program.cpp
   Registry.cpp

@@ -104,14 +104,15 @@ Command Command::download(TenonBufferRange from, std::byte *to) {
   return {TENON_COMMAND_DOWNLOAD, {from}, to};
 }
 
-Result<Device> Device::open(Target target, uint32_t threads) {
+Result<Device> Device::open(Target target, const sdk::DeviceOptions &options) {
   TENON_TRY(target.probe());
   const TenonDriverTable &driver = *target.plugin->driverTable();
   const sdk::MachineView machine(target.machine);
-  auto options = sdk::makeStruct<TenonDeviceOptions>();
-  options.threads = threads;
+  auto raw = sdk::makeStruct<TenonDeviceOptions>();
+  raw.threads = options.threads;
+  raw.flags = options.flags & driver.open_flags;
   TenonDevice *handle = nullptr;
-  TENON_TRY(callPlugin(driver.open_device, machine.get(), &options, &handle));
+  TENON_TRY(callPlugin(driver.open_device, machine.get(), &raw, &handle));
   return Device(std::make_shared<const OpenDevice>(
       OpenDevice{std::move(target), driver, {handle, driver.close_device}}));
 }
@@ -156,7 +157,8 @@ Result<CommandList> Device::record(std::span<const Command> commands) const {
                    .ranges = command.ranges.data(),
                    .range_count = command.ranges.size(),
                    .input_count = command.inputCount,
-                   .host = command.host});
+                   .host = command.host,
+                   .label = command.label.c_str()});
   return create<CommandList>(open_, open_->driver.release_commands,
                              &TenonDriverTable::record_commands, raw.data(), raw.size());
 }
@@ -177,16 +179,41 @@ Result<> Device::submit(const CommandList &commands, const Submission &submissio
   return open_->call(&TenonDriverTable::submit, &raw);
 }
 
-Result<std::map<std::string, uint64_t>> Device::readCounters() const {
-  using Counters = std::map<std::string, uint64_t>;
-  const auto visit = [](void *context, const char *name, uint64_t value) noexcept {
-    (*static_cast<Counters *>(context))[sdk::readString(name)] = value;
+Result<sdk::Profile> Device::takeProfile() const {
+  struct Visited {
+    sdk::Counters totals;
+    std::vector<Result<sdk::LaunchRecord>> launches;
   };
-  Counters counters;
-  const TenonCounterVisitor visitor{&counters, visit};
-  if (open_->driver.read_counters)
-    TENON_TRY(open_->call(&TenonDriverTable::read_counters, &visitor));
-  return counters;
+  const auto visitTotal = [](void *context, TenonCounter total) noexcept {
+    static_cast<Visited *>(context)->totals[sdk::readString(total.name)] = total.value;
+  };
+  const auto visitLaunch = [](void *context, const TenonLaunchRecord *launch) noexcept {
+    static_cast<Visited *>(context)->launches.push_back(
+        catchErrors([&] { return sdk::readLaunchRecord(launch); }));
+  };
+  Visited visited;
+  const TenonProfileVisitor visitor{&visited, visitTotal, visitLaunch};
+  if (open_->driver.take_profile)
+    TENON_TRY(open_->call(&TenonDriverTable::take_profile, &visitor));
+
+  sdk::Profile profile{std::move(visited.totals)};
+  for (Result<sdk::LaunchRecord> &launch : visited.launches) {
+    TENON_TRY_ASSIGN(profile.launches.emplace_back(), std::move(launch));
+  }
+  return profile;
+}
+
+std::optional<std::string> limitingResource(const sdk::Counters &counters) {
+  constexpr std::string_view kPrefix = "limit.";
+  std::optional<std::string> resource;
+  uint64_t most = 0;
+  for (const auto &[name, cycles] : counters) {
+    if (name.starts_with(kPrefix) && cycles > most) {
+      resource = name.substr(kPrefix.size());
+      most = cycles;
+    }
+  }
+  return resource;
 }
 
 } // namespace tenon::hal

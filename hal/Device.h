@@ -8,10 +8,11 @@
 #include "hal/Target.h"
 
 #include <tenon/abi/driver.h>
+#include <tenon/sdk/Driver.h>
+#include <tenon/sdk/Profile.h>
 
 #include <chrono>
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -88,6 +89,8 @@ struct Command {
   void *host = nullptr;
   TenonExecutable *executable = nullptr;
   size_t inputCount = 0;
+  /// Names a launch in its failure and in its record.
+  std::string label;
 };
 
 struct Submission {
@@ -100,8 +103,8 @@ struct Submission {
 /// Copies refer to the same device.
 class Device {
 public:
-  /// `threads` is how many host threads it may keep busy; 0 lets it choose.
-  static Result<Device> open(Target target, uint32_t threads = 0);
+  /// Drops the flags that the target does not honor.
+  static Result<Device> open(Target target, const sdk::DeviceOptions &options = {});
 
   const Target &target() const;
   /// The memory that holds its buffers.
@@ -118,13 +121,16 @@ public:
   Result<Semaphore> createSemaphore() const;
   Result<> submit(const CommandList &commands, const Submission &submission) const;
 
-  /// Totals since the device was opened; empty if its driver counts nothing.
-  Result<std::map<std::string, uint64_t>> readCounters() const;
+  /// What it measured since the last call; empty if its driver measures nothing.
+  Result<sdk::Profile> takeProfile() const;
 
 private:
   explicit Device(std::shared_ptr<const OpenDevice> open) : open_(std::move(open)) {}
 
   std::shared_ptr<const OpenDevice> open_;
 };
+
+/// The resource that limited the most cycles, or nothing if the counters do not say.
+std::optional<std::string> limitingResource(const sdk::Counters &counters);
 
 } // namespace tenon::hal

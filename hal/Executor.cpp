@@ -48,7 +48,7 @@ struct Site {
 };
 
 Result<Site> openSite(const Target &target, uint64_t arenaSize, uint32_t threads) {
-  TENON_TRY_ASSIGN(const Device device, Device::open(target, threads));
+  TENON_TRY_ASSIGN(const Device device, Device::open(target, {threads}));
   TENON_TRY_ASSIGN(Buffer arena, device.allocate(arenaSize));
   std::byte *mapped = nullptr;
   if (device.memory().hasFlags(TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT)) {
@@ -149,9 +149,9 @@ public:
   Result<std::vector<DeviceCounters>> readCounters() const {
     std::vector<DeviceCounters> counters;
     for (const Site &site : sites_) {
-      TENON_TRY_ASSIGN(auto values, withContext(site.device.readCounters(),
-                                                "cannot read the counters of '{}'", site.name));
-      counters.push_back({site.name, std::move(values)});
+      TENON_TRY_ASSIGN(auto profile, withContext(site.device.takeProfile(),
+                                                 "cannot read the counters of '{}'", site.name));
+      counters.push_back({site.name, std::move(profile.totals)});
     }
     return counters;
   }
@@ -311,13 +311,9 @@ Result<> Executor::run(std::span<const Tensor> inputs, std::vector<Tensor> &outp
 
 Result<std::vector<DeviceCounters>> Executor::runWithCounters(std::span<const Tensor> inputs,
                                                               std::vector<Tensor> &outputs) {
-  TENON_TRY_ASSIGN(auto before, plan_->readCounters());
+  TENON_TRY(plan_->readCounters());
   TENON_TRY(run(inputs, outputs));
-  TENON_TRY_ASSIGN(auto gained, plan_->readCounters());
-  for (size_t device = 0; device < gained.size(); ++device)
-    for (auto &[name, value] : gained[device].values)
-      value -= before[device].values[name];
-  return gained;
+  return plan_->readCounters();
 }
 
 } // namespace tenon::hal

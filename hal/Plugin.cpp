@@ -77,7 +77,7 @@ void dropUnknownOffers(sdk::Machine &machine) {
     memory.flags &= kKnownFlags;
 }
 
-/// Calls `enumerate` or `describe`, and verifies the machines that it visits.
+/// Calls an entry that visits machines, and verifies them.
 template <typename Function, typename... Args>
 Result<std::vector<sdk::Machine>> collectMachines(Function *function, Args... args) {
   using Visited = std::vector<Result<sdk::Machine>>;
@@ -97,6 +97,14 @@ Result<std::vector<sdk::Machine>> collectMachines(Function *function, Args... ar
     machines.push_back(std::move(machine));
   }
   return machines;
+}
+
+template <typename Function, typename... Args>
+Result<sdk::Machine> collectMachine(Function *function, Args... args) {
+  TENON_TRY_ASSIGN(auto machines, collectMachines(function, args...));
+  if (machines.size() != 1)
+    return fail("its plugin described {} machines instead of one", machines.size());
+  return std::move(machines.front());
 }
 
 Result<const TenonPlugin *> start(const std::filesystem::path &library) {
@@ -148,6 +156,11 @@ Result<> Plugin::readTables(const TenonPlugin *tables) {
   description_ = sdk::readStruct(plugin.description);
   TENON_TRY(requireEntries("description", {{"enumerate", description_.enumerate}}));
 
+  if (plugin.options) {
+    options_ = sdk::readStruct(plugin.options);
+    TENON_TRY(requireEntries("option", {{"list", options_.list}, {"apply", options_.apply}}));
+  }
+
   compiler_ = plugin.compiler;
   hasDriver_ = plugin.driver != nullptr;
   if (!hasDriver_)
@@ -178,10 +191,32 @@ Result<> Plugin::checkDriverFor(const sdk::Machine &machine) const {
 Result<sdk::Machine> Plugin::describe(const std::string &variant) const {
   if (!describesVariants())
     return fail("its plugin describes no other variants");
-  TENON_TRY_ASSIGN(auto machines, collectMachines(description_.describe, variant.c_str()));
-  if (machines.size() != 1)
-    return fail("its plugin described {} machines instead of one", machines.size());
-  return std::move(machines.front());
+  return collectMachine(description_.describe, variant.c_str());
+}
+
+Result<std::vector<sdk::Option>> Plugin::listOptions(const sdk::Machine &machine) const {
+  using Visited = std::vector<Result<sdk::Option>>;
+  const auto visit = [](void *context, const TenonOption *raw) noexcept {
+    static_cast<Visited *>(context)->push_back(
+        catchErrors([&] { return sdk::readOption(sdk::readStruct(raw)); }));
+  };
+  Visited visited;
+  const TenonOptionVisitor visitor{&visited, visit};
+  if (options_.list)
+    TENON_TRY(callPlugin(options_.list, sdk::MachineView(machine).get(), &visitor));
+
+  std::vector<sdk::Option> options;
+  for (Result<sdk::Option> &outcome : visited) {
+    TENON_TRY_ASSIGN(options.emplace_back(), std::move(outcome));
+  }
+  return options;
+}
+
+Result<sdk::Machine> Plugin::applyOptions(const sdk::Machine &machine,
+                                          std::span<const sdk::Option> options) const {
+  std::vector<TenonOption> raw(options.size());
+  std::ranges::transform(options, raw.begin(), sdk::viewOption);
+  return collectMachine(options_.apply, sdk::MachineView(machine).get(), raw.data(), raw.size());
 }
 
 } // namespace tenon::hal

@@ -5,9 +5,11 @@
 
 #include <tenon/abi/plugin.h>
 #include <tenon/sdk/Machine.h>
+#include <tenon/sdk/Option.h>
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +34,12 @@ public:
   /// Asks for a variant that is none of `machines`.
   Result<sdk::Machine> describe(const std::string &variant) const;
 
+  /// The machine's options with their present values; empty if the plugin offers none.
+  Result<std::vector<sdk::Option>> listOptions(const sdk::Machine &machine) const;
+  /// Each option must be a listed one, with a new value of its type.
+  Result<sdk::Machine> applyOptions(const sdk::Machine &machine,
+                                    std::span<const sdk::Option> options) const;
+
   /// Null if it has none. The runtime does not look inside, so the compiler must validate it.
   const TenonCompilerTable *compilerTable() const { return compiler_; }
   /// Null if it has none. At full size, with every entry that its machines require.
@@ -49,6 +57,7 @@ private:
   std::filesystem::path path_;
   std::vector<sdk::Machine> machines_;
   TenonDescriptionTable description_{};
+  TenonOptionTable options_{};
   const TenonCompilerTable *compiler_ = nullptr;
   TenonDriverTable driver_{};
   bool hasDriver_ = false;

@@ -16,4 +16,9 @@ Result<std::string> Target::probe() const {
   return id.take();
 }
 
+bool Target::honors(uint32_t openFlag) const {
+  const TenonDriverTable *driver = plugin->driverTable();
+  return driver && (driver->open_flags & openFlag) != 0;
+}
+
 } // namespace tenon::hal

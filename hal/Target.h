@@ -5,11 +5,23 @@
 #include "hal/Result.h"
 
 #include <tenon/sdk/Machine.h>
+#include <tenon/sdk/Option.h>
 
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace tenon::hal {
+
+/// A value for an option, as a user typed it. An integer may end with KiB, MiB or GiB.
+struct Setting {
+  std::string key;
+  std::string text;
+};
+
+/// The text that would set an option to `value`.
+std::string toText(const sdk::OptionValue &value);
 
 struct Target {
   std::shared_ptr<const Plugin> plugin;
@@ -21,6 +33,14 @@ struct Target {
   /// The stable id of the device here that runs its code, or the reason why none does. The reason
   /// does not repeat the target's name.
   Result<std::string> probe() const;
+
+  /// Whether its driver has one of the TENON_OPEN flags.
+  bool honors(uint32_t openFlag) const;
+
+  /// With their present values.
+  Result<std::vector<sdk::Option>> options() const;
+  /// The target whose machine has these settings. An error names the key and says what would do.
+  Result<Target> withOptions(std::span<const Setting> settings) const;
 };
 
 } // namespace tenon::hal

@@ -34,7 +34,7 @@ private:
 } // namespace
 
 Device::Device(const sdk::Machine &machine, const sdk::DeviceOptions &options)
-    : HostDevice(machine), pool_(chooseThreads(options), hostCores()) {}
+    : HostDevice(machine, options), pool_(chooseThreads(options), hostCores()) {}
 
 std::string Device::probe(const sdk::Machine &machine) {
   checkRunsHere(machine);

@@ -7,8 +7,7 @@ namespace {
 
 class Kernel : public sdk::HostKernel {
 public:
-  Kernel(sim::Program program, sim::Counters &totals)
-      : program_(std::move(program)), totals_(totals) {}
+  explicit Kernel(sim::Program program) : program_(std::move(program)) {}
 
   void run(const sdk::HostLaunch &launch) override {
     std::vector<sim::Binding> bindings;
@@ -17,32 +16,31 @@ public:
       bindings.push_back(
           {.bytes = {static_cast<std::byte *>(launch.buffers[index]), launch.sizes[index]},
            .writable = index >= launch.inputCount});
-    sim::Counters counters = sim::simulate(program_, bindings);
-    totals_.cycles += counters.cycles;
-    totals_.macs += counters.macs;
-    totals_.dramBytes += counters.dramBytes;
+    counters_ = sim::simulate(program_, bindings);
+  }
+
+  void report(sdk::LaunchRecord &record) override {
+    record.counters = {{"cycles", counters_.cycles},
+                       {"macs", counters_.macs},
+                       {"dram_bytes", counters_.dramBytes}};
   }
 
 private:
   sim::Program program_;
-  sim::Counters &totals_;
+  sim::Counters counters_;
 };
 
 } // namespace
 
-Device::Device(const sdk::Machine &machine, const sdk::DeviceOptions & /*options*/)
-    : HostDevice(machine), chip_(chipOf(machine)) {}
+Device::Device(const sdk::Machine &machine, const sdk::DeviceOptions &options)
+    : HostDevice(machine, options), chip_(chipOf(machine)) {}
 
 std::string Device::probe(const sdk::Machine &machine) {
   return "simulator:" + chipOf(machine).name;
 }
 
 std::unique_ptr<sdk::HostKernel> Device::loadKernel(const std::byte *binary, size_t size) {
-  return std::make_unique<Kernel>(sim::Program({binary, size}, chip_), totals_);
-}
-
-sdk::Counters Device::counters() const {
-  return {{"cycles", totals_.cycles}, {"macs", totals_.macs}, {"dram_bytes", totals_.dramBytes}};
+  return std::make_unique<Kernel>(sim::Program({binary, size}, chip_));
 }
 
 } // namespace tenon::npu

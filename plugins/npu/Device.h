@@ -13,11 +13,9 @@ public:
   static std::string probe(const sdk::Machine &machine);
 
   std::unique_ptr<sdk::HostKernel> loadKernel(const std::byte *binary, size_t size) override;
-  sdk::Counters counters() const override;
 
 private:
   sim::Chip chip_;
-  sim::Counters totals_;
 };
 
 } // namespace tenon::npu

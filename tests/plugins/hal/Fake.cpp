@@ -65,21 +65,19 @@ class Kernel final : public sdk::HostKernel {
 public:
   using Function = void (*)(const sdk::HostLaunch &);
 
-  Kernel(Function function, uint64_t &launches) : function_(function), launches_(launches) {}
+  explicit Kernel(Function function) : function_(function) {}
 
-  void run(const sdk::HostLaunch &launch) override {
-    ++launches_;
-    function_(launch);
-  }
+  void run(const sdk::HostLaunch &launch) override { function_(launch); }
+  void report(sdk::LaunchRecord &record) override { record.counters["launches"] = 1; }
 
 private:
   Function function_;
-  uint64_t &launches_;
 };
 
 class Device final : public sdk::HostDevice {
 public:
-  Device(const sdk::Machine &machine, const sdk::DeviceOptions &) : HostDevice(machine) {}
+  Device(const sdk::Machine &machine, const sdk::DeviceOptions &options)
+      : HostDevice(machine, options) {}
 
   static std::string probe(const sdk::Machine &machine) {
     if (machine.variant == "absent")
@@ -93,13 +91,8 @@ public:
     const std::string name(reinterpret_cast<const char *>(binary), size);
     if (!kKernels.contains(name))
       throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT, "no kernel is named '" + name + "'");
-    return std::make_unique<Kernel>(kKernels.at(name), launches_);
+    return std::make_unique<Kernel>(kKernels.at(name));
   }
-
-  sdk::Counters counters() const override { return {{"launches", launches_}}; }
-
-private:
-  uint64_t launches_ = 0;
 };
 
 // The runtime asks only whether there is one.

@@ -78,7 +78,8 @@ private:
 
 class SoftmaxDevice : public HostDevice {
 public:
-  SoftmaxDevice(const Machine &machine, const DeviceOptions &) : HostDevice(machine) {}
+  SoftmaxDevice(const Machine &machine, const DeviceOptions &options)
+      : HostDevice(machine, options) {}
 
   static std::string probe(const Machine &) { return "softmax-0"; }
 

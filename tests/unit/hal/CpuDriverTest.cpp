@@ -80,7 +80,7 @@ TEST(CpuDriver, RunsOnlyCodeForThisHost) {
 
 TEST(CpuDriver, RunsEveryPartOnceWithAnyNumberOfThreads) {
   for (const uint32_t threads : {0U, 1U, 2U, 3U, cpu().machine.cores + 5}) {
-    const Device device = must(Device::open(cpu(), threads));
+    const Device device = must(Device::open(cpu(), {threads}));
     const Executable kernel = loadCounting(device, 1);
     for (const int32_t count : {1, 7, 20011})
       EXPECT_THAT(run(device, kernel, count, 500), Each(500)) << threads << " threads";
@@ -88,14 +88,14 @@ TEST(CpuDriver, RunsEveryPartOnceWithAnyNumberOfThreads) {
 }
 
 TEST(CpuDriver, RefusesAnAbsurdNumberOfThreads) {
-  EXPECT_EQ(errorOf(Device::open(cpu(), 100000)), "cannot use 100000 threads: the limit is 1024");
+  EXPECT_EQ(errorOf(Device::open(cpu(), {100000})), "cannot use 100000 threads: the limit is 1024");
 }
 
 TEST(CpuDriver, KeepsKernelsApartWithoutHoldingDescriptors) {
   const auto openDescriptors = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
   };
-  const Device device = must(Device::open(cpu(), 1));
+  const Device device = must(Device::open(cpu(), {1}));
   const auto before = openDescriptors();
   std::vector<Executable> kernels;
   for (int index = 0; index < 40; ++index) {
@@ -108,7 +108,7 @@ TEST(CpuDriver, KeepsKernelsApartWithoutHoldingDescriptors) {
 }
 
 TEST(CpuDriver, SaysWhyItRefusesAnExecutable) {
-  const Device device = must(Device::open(cpu(), 1));
+  const Device device = must(Device::open(cpu(), {1}));
   const auto fault = [&](std::string_view image) { return errorOf(device.load(bytesOf(image))); };
   std::string image = readFile(kTestPlugins / "libadd1.so");
   EXPECT_EQ(fault("text"), "the executable is not an ELF shared object");

@@ -125,10 +125,10 @@ TEST_F(PluginTest, LoadsLongerTablesOfALaterMinorVersion) {
 TEST_F(PluginTest, LoadsADriverWithOnlyTheRequiredEntries) {
   driver_.struct_size = offsetof(TenonDriverTable, import_buffer);
   const auto plugin = must(load(&plugin_));
-  EXPECT_EQ(plugin->driverTable()->read_counters, nullptr);
+  EXPECT_EQ(plugin->driverTable()->take_profile, nullptr);
 
   const Device device = must(Device::open({plugin, plugin->machines()[0]}));
-  EXPECT_THAT(must(device.readCounters()), IsEmpty());
+  EXPECT_THAT(must(device.takeProfile()).totals, IsEmpty());
   EXPECT_EQ(statusOf(must(device.allocate(8)).map()), TENON_ERROR_UNSUPPORTED);
 
   // A saved description can promise more than the driver has.

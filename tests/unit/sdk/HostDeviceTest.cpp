@@ -15,7 +15,7 @@ using Body = std::function<void(const HostLaunch &)>;
 /// An executable's bytes are a Body.
 class TestDevice final : public HostDevice {
 public:
-  TestDevice(const Machine &machine, const DeviceOptions &) : HostDevice(machine) {}
+  TestDevice(const Machine &machine, const DeviceOptions &options) : HostDevice(machine, options) {}
 
   static std::string probe(const Machine &) { return "test"; }
 

@@ -7,6 +7,7 @@
 #define TENON_ABI_DRIVER_H
 
 #include <tenon/abi/machine.h>
+#include <tenon/abi/profile.h>
 
 typedef struct TenonDevice TenonDevice;
 typedef struct TenonBuffer TenonBuffer;
@@ -14,11 +15,24 @@ typedef struct TenonExecutable TenonExecutable;
 typedef struct TenonCommandList TenonCommandList;
 typedef struct TenonSemaphore TenonSemaphore;
 
+enum {
+  /* Launches take the same time and count the same, but may leave any values in their outputs. */
+  TENON_OPEN_TIMING_ONLY = 1 << 0,
+  /* Turns off the checks of running kernels that the device can safely do without. */
+  TENON_OPEN_UNCHECKED = 1 << 1,
+  /* The profile has a record of each launch. */
+  TENON_OPEN_RECORD_LAUNCHES = 1 << 2,
+  /* Those records have spans. */
+  TENON_OPEN_RECORD_SPANS = 1 << 3
+};
+
 typedef struct TenonDeviceOptions {
   size_t struct_size;
   const TenonExtension *extensions;
   /* How many host threads the device may keep busy; 0 lets it choose. */
   uint32_t threads;
+  /* Only those that the driver has in its `open_flags`. */
+  uint32_t flags;
 } TenonDeviceOptions;
 
 typedef struct TenonBufferRange {
@@ -50,6 +64,9 @@ typedef struct TenonCommand {
   size_t scalar_count;
   /* Stays valid as long as the command list. */
   void *host;
+  /* Optional. What the command does for the user, such as the model's node. A launch's failure and
+   * its record carry it. */
+  const char *label;
 } TenonCommand;
 
 typedef struct TenonTimepoint {
@@ -75,11 +92,6 @@ typedef struct TenonSubmission {
   const TenonTimepoint *signals;
   size_t signal_count;
 } TenonSubmission;
-
-typedef struct TenonCounterVisitor {
-  void *context;
-  void (*visit)(void *context, const char *name, uint64_t value);
-} TenonCounterVisitor;
 
 #define TENON_WAIT_FOREVER UINT64_MAX
 
@@ -133,10 +145,11 @@ typedef struct TenonDriverTable {
   TenonStatus (*invalidate_range)(TenonDevice *device, TenonBufferRange range,
                                   const TenonSink *error);
 
-  /* Optional. Visits totals over the work finished since the device was opened. The tools know
-   * "cycles", "macs" and "dram_bytes", and pass on the others. */
-  TenonStatus (*read_counters)(TenonDevice *device, const TenonCounterVisitor *visitor,
-                               const TenonSink *error);
+  /* Optional. Visits, and forgets, what the device measured since the last call. */
+  TenonStatus (*take_profile)(TenonDevice *device, const TenonProfileVisitor *visitor,
+                              const TenonSink *error);
+  /* The TENON_OPEN flags that the driver honors. */
+  uint32_t open_flags;
 } TenonDriverTable;
 
 #endif

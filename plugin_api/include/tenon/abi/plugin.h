@@ -4,6 +4,7 @@
 
 #include <tenon/abi/driver.h>
 #include <tenon/abi/machine.h>
+#include <tenon/abi/option.h>
 
 /* Defined in <tenon/abi/compiler.h>, which the runtime has no need of. */
 struct TenonCompilerTable;
@@ -20,6 +21,8 @@ typedef struct TenonPlugin {
   /* Each is optional: compiling needs no device, and running needs no compiler. */
   const struct TenonCompilerTable *compiler;
   const TenonDriverTable *driver;
+  /* Optional. */
+  const TenonOptionTable *options;
 } TenonPlugin;
 
 #define TENON_PLUGIN_ENTRY_NAME "tenon_plugin_entry"

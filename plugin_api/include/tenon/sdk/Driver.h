@@ -7,10 +7,10 @@
 #include <tenon/abi/driver.h>
 #include <tenon/sdk/Error.h>
 #include <tenon/sdk/Machine.h>
+#include <tenon/sdk/Profile.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -70,6 +70,7 @@ struct Command {
   size_t inputCount = 0;
   std::vector<int64_t> scalars;
   void *host = nullptr;
+  std::string label;
 };
 
 struct Timepoint {
@@ -103,9 +104,11 @@ struct Submission {
 struct DeviceOptions {
   /// How many host threads the device may keep busy; 0 lets it choose.
   uint32_t threads = 0;
-};
+  /// TENON_OPEN flags.
+  uint32_t flags = 0;
 
-using Counters = std::map<std::string, uint64_t>;
+  bool has(uint32_t flag) const { return (flags & flag) != 0; }
+};
 
 /// A subclass also has
 ///
@@ -116,6 +119,9 @@ using Counters = std::map<std::string, uint64_t>;
 /// with TENON_ERROR_UNAVAILABLE. A device is constructed only for a machine that passes it.
 class Device : public DriverObject {
 public:
+  /// The TENON_OPEN flags that it honors. A subclass may declare its own.
+  static constexpr uint32_t kOpenFlags = 0;
+
   virtual std::unique_ptr<Buffer> allocateBuffer(uint32_t memory, uint64_t size) = 0;
   /// Override for memory with TENON_MEMORY_IMPORT.
   virtual std::unique_ptr<Buffer> importBuffer(uint32_t /*memory*/, void * /*host*/,
@@ -127,8 +133,8 @@ public:
   virtual std::unique_ptr<CommandList> record(const std::vector<Command> &commands) = 0;
   virtual std::unique_ptr<Semaphore> createSemaphore() = 0;
   virtual void submit(const Submission &submission) = 0;
-  /// Totals over the work finished since the device was opened.
-  virtual Counters readCounters() { return {}; }
+  /// What the device measured since the last call.
+  virtual Profile takeProfile() { return {}; }
 };
 
 namespace detail {
@@ -179,6 +185,7 @@ inline Command readCommand(const TenonCommand &raw) {
   command.inputCount = raw.input_count;
   command.scalars = readArray(raw.scalars, raw.scalar_count, "scalars");
   command.host = raw.host;
+  command.label = readString(raw.label);
   checkCommand(command);
   return command;
 }
@@ -214,7 +221,7 @@ TenonStatus openDevice(const TenonMachine *rawMachine, const TenonDeviceOptions 
     checkExtensions(options.extensions);
     VendorDevice::probe(machine);
     std::unique_ptr<Device> opened =
-        std::make_unique<VendorDevice>(machine, DeviceOptions{options.threads});
+        std::make_unique<VendorDevice>(machine, DeviceOptions{options.threads, options.flags});
     handOver(device, std::move(opened));
   });
 }
@@ -298,12 +305,9 @@ inline TenonStatus waitSemaphore(TenonDevice *, TenonTimepoint point, uint64_t d
   return TENON_ERROR_DEADLINE_EXCEEDED;
 }
 
-inline TenonStatus readCounters(TenonDevice *device, const TenonCounterVisitor *visitor,
-                                const TenonSink *error) {
-  return guard(error, [&] {
-    for (const auto &[name, value] : unwrap(device).readCounters())
-      visitor->visit(visitor->context, name.c_str(), value);
-  });
+inline TenonStatus takeProfile(TenonDevice *device, const TenonProfileVisitor *visitor,
+                               const TenonSink *error) {
+  return guard(error, [&] { visit(*visitor, unwrap(device).takeProfile()); });
 }
 
 template <typename VendorDevice>
@@ -327,7 +331,8 @@ TenonDriverTable makeTable() {
   table.map_buffer = mapBuffer;
   table.flush_range = synchronizeRange<&Buffer::flush>;
   table.invalidate_range = synchronizeRange<&Buffer::invalidate>;
-  table.read_counters = readCounters;
+  table.take_profile = takeProfile;
+  table.open_flags = VendorDevice::kOpenFlags;
   return table;
 }
 

@@ -2,7 +2,8 @@
 //
 //   class AcmeDevice : public sdk::HostDevice {
 //   public:
-//     AcmeDevice(const sdk::Machine &machine, const sdk::DeviceOptions &) : HostDevice(machine) {}
+//     AcmeDevice(const sdk::Machine &machine, const sdk::DeviceOptions &options)
+//         : HostDevice(machine, options) {}
 //     static std::string probe(const sdk::Machine &) { return "acme-0"; }
 //     std::unique_ptr<sdk::HostKernel> loadKernel(const std::byte *binary, size_t size) override;
 //   };
@@ -15,6 +16,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
@@ -40,18 +42,23 @@ class HostKernel : public Executable {
 public:
   /// A device runs one kernel at a time. An exception fails the submission.
   virtual void run(const HostLaunch &launch) = 0;
+
+  /// Called after each run. Override to set its counters and spans, or to replace the host's
+  /// measure of its duration. The counters of the launch's last run are still there.
+  virtual void report(LaunchRecord & /*record*/) {}
 };
 
 /// It has one queue. Buffers live in memory 0, whose size, alignment and flags it enforces.
 class HostDevice : public Device {
 public:
-  explicit HostDevice(const Machine &machine) : memory_(machine.memories.at(0)) {}
+  static constexpr uint32_t kOpenFlags = TENON_OPEN_RECORD_LAUNCHES;
+
+  HostDevice(const Machine &machine, const DeviceOptions &options)
+      : memory_(machine.memories.at(0)), recordsLaunches_(options.has(TENON_OPEN_RECORD_LAUNCHES)) {
+  }
 
   /// Throws if the device cannot run these bytes, which are valid only during the call.
   virtual std::unique_ptr<HostKernel> loadKernel(const std::byte *binary, size_t size) = 0;
-
-  /// Totals since the device was opened. Never called while a kernel runs, so it needs no lock.
-  virtual Counters counters() const { return {}; }
 
   std::unique_ptr<Buffer> allocateBuffer(uint32_t memory, uint64_t size) final {
     checkMemory(memory);
@@ -83,7 +90,7 @@ public:
   }
 
   std::unique_ptr<CommandList> record(const std::vector<Command> &commands) final {
-    auto list = std::make_unique<Replay>(kernelMutex_);
+    auto list = std::make_unique<Replay>(*this);
     for (const Command &command : commands)
       list->steps.push_back(resolve(command));
     return list;
@@ -98,9 +105,9 @@ public:
     queue_.submit(submission);
   }
 
-  Counters readCounters() final {
+  Profile takeProfile() final {
     const std::lock_guard<std::mutex> lock(kernelMutex_);
-    return counters();
+    return std::exchange(profile_, {});
   }
 
 private:
@@ -128,27 +135,48 @@ private:
   struct Step {
     HostKernel *kernel = nullptr;
     HostLaunch launch;
+    LaunchRecord record; ///< Kept between runs, so that they allocate nothing.
     const void *from = nullptr;
     void *to = nullptr;
     size_t size = 0;
   };
 
   struct Replay final : HostCommandList {
-    explicit Replay(std::mutex &mutex) : kernelMutex(mutex) {}
+    explicit Replay(HostDevice &owner) : device(owner) {}
 
     void run() override {
-      const std::lock_guard<std::mutex> lock(kernelMutex);
-      for (const Step &step : steps) {
+      const std::lock_guard<std::mutex> lock(device.kernelMutex_);
+      for (Step &step : steps) {
         if (step.kernel)
-          step.kernel->run(step.launch);
+          device.launch(step);
         else if (step.size != 0)
           std::memmove(step.to, step.from, step.size);
       }
     }
 
-    std::mutex &kernelMutex;
+    HostDevice &device;
     std::vector<Step> steps;
   };
+
+  void launch(Step &step) {
+    using Clock = std::chrono::steady_clock;
+    LaunchRecord &record = step.record;
+    const Clock::time_point start = recordsLaunches_ ? Clock::now() : Clock::time_point();
+    StringSink message;
+    const TenonStatus status = guard(message.get(), [&] { step.kernel->run(step.launch); });
+    if (status != TENON_OK)
+      throw Error(status,
+                  (record.label.empty() ? "" : "in '" + record.label + "': ") + message.text());
+    if (recordsLaunches_)
+      record.durationNs = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+
+    step.kernel->report(record);
+    accumulate(profile_.totals, record.counters);
+    std::vector<Span> spans = std::exchange(record.spans, {});
+    if (recordsLaunches_)
+      profile_.launches.push_back(
+          {record.label, record.durationNs, record.counters, std::move(spans)});
+  }
 
   static void *address(const BufferRange &range) {
     return static_cast<HostBuffer *>(range.buffer)->data + range.offset;
@@ -170,6 +198,7 @@ private:
     }
     step.launch.inputCount = command.inputCount;
     step.launch.scalars = command.scalars;
+    step.record.label = command.label;
     return step;
   }
 
@@ -190,8 +219,10 @@ private:
   }
 
   Memory memory_;
+  bool recordsLaunches_;
   std::atomic<uint64_t> usedBytes_{0};
   std::mutex kernelMutex_;
+  Profile profile_; ///< Guarded by `kernelMutex_`.
   HostQueue queue_;
 };
 

@@ -3,12 +3,13 @@
 //   TENON_PLUGIN("acme", "1.0", tenon::sdk::descriptionTable<listMachines>(),
 //                tenon::sdk::compilerTable<AcmeCompiler>(), tenon::sdk::driverTable<AcmeDevice>())
 //
-// The compiler table or the driver table may be nullptr.
+// The compiler table or the driver table may be nullptr. An `optionTable` may follow them.
 #pragma once
 
 #include <tenon/abi/plugin.h>
 #include <tenon/sdk/Error.h>
 #include <tenon/sdk/Machine.h>
+#include <tenon/sdk/Option.h>
 
 #include <string>
 #include <utility>
@@ -20,6 +21,11 @@ namespace tenon::sdk {
 using EnumerateFunction = std::vector<Machine> (*)();
 /// Returns the target for a variant that is not enumerated, or throws. Thread-safe.
 using DescribeFunction = Machine (*)(const std::string &variant);
+/// Returns the machine's options with their present values. Thread-safe.
+using ListOptionsFunction = std::vector<Option> (*)(const Machine &machine);
+/// Returns the machine that has these values for some of its options, or throws. Thread-safe.
+using ApplyOptionsFunction = Machine (*)(const Machine &machine,
+                                         const std::vector<Option> &options);
 
 namespace detail {
 
@@ -41,9 +47,38 @@ TenonStatus describe(const char *variant, const TenonMachineVisitor *visitor,
   return guard(error, [&] { visit(visitor, Describe(variant)); });
 }
 
+template <ListOptionsFunction List>
+TenonStatus listOptions(const TenonMachine *machine, const TenonOptionVisitor *visitor,
+                        const TenonSink *error) {
+  return guard(error, [&] {
+    for (const Option &option : List(readMachine(machine))) {
+      std::vector<const char *> choices;
+      choices.reserve(option.choices.size());
+      for (const std::string &choice : option.choices)
+        choices.push_back(choice.c_str());
+      TenonOption raw = viewOption(option);
+      raw.choices = choices.data();
+      raw.choice_count = choices.size();
+      visitor->visit(visitor->context, &raw);
+    }
+  });
+}
+
+template <ApplyOptionsFunction Apply>
+TenonStatus applyOptions(const TenonMachine *machine, const TenonOption *first, size_t count,
+                         const TenonMachineVisitor *visitor, const TenonSink *error) {
+  return guard(error, [&] {
+    std::vector<Option> options;
+    for (const TenonOption &raw : readStructs(first, count, "options"))
+      options.push_back(readOption(raw));
+    visit(visitor, Apply(readMachine(machine), options));
+  });
+}
+
 inline TenonPlugin makePlugin(const char *name, const char *version,
                               const TenonDescriptionTable *description,
-                              const TenonCompilerTable *compiler, const TenonDriverTable *driver) {
+                              const TenonCompilerTable *compiler, const TenonDriverTable *driver,
+                              const TenonOptionTable *options = nullptr) {
   auto plugin = makeStruct<TenonPlugin>();
   plugin.abi_major = TENON_ABI_MAJOR;
   plugin.abi_minor = TENON_ABI_MINOR;
@@ -52,6 +87,7 @@ inline TenonPlugin makePlugin(const char *name, const char *version,
   plugin.description = description;
   plugin.compiler = compiler;
   plugin.driver = driver;
+  plugin.options = options;
   return plugin;
 }
 
@@ -70,9 +106,16 @@ const TenonDescriptionTable *descriptionTable() {
   return &table;
 }
 
+template <ListOptionsFunction List, ApplyOptionsFunction Apply>
+const TenonOptionTable *optionTable() {
+  static const TenonOptionTable table{sizeof(table), detail::listOptions<List>,
+                                      detail::applyOptions<Apply>};
+  return &table;
+}
+
 } // namespace tenon::sdk
 
-/// TENON_PLUGIN(name, version, description, compiler, driver), once in a library, at global scope.
+/// TENON_PLUGIN(name, version, description, compiler, driver[, options]), once, at global scope.
 #define TENON_PLUGIN(...)                                                                          \
   extern "C" __attribute__((visibility("default"))) const TenonPlugin *tenon_plugin_entry(         \
       const TenonSink *error) {                                                                    \
