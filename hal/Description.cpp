@@ -30,6 +30,8 @@ constexpr std::array kMemoryKinds{"main"sv, "scratchpad"sv, "cache"sv, "register
 constexpr std::array kMemoryFlags{"host-visible"sv, "host-coherent"sv, "import"sv};
 constexpr std::array kRoundings{"nearest-even"sv, "nearest-away"sv, "toward-zero"sv};
 constexpr std::array kEngineKinds{"matrix"sv, "vector"sv, "dma"sv};
+constexpr std::array kEngineFlags{"pads"sv, "gathers"sv, "converts"sv, "multiply-adds"sv};
+constexpr std::array kMachineFlags{"bounded-shapes"sv, "requantizes"sv};
 
 // The ways in which a uint32_t can be written other than as a number.
 struct AsName {
@@ -56,6 +58,8 @@ void forEachField(Part &part, Field field) {
     field("engines", part.engines);
     field("types", part.types, AsElementType{});
     field("properties", part.properties);
+    field("flags", part.flags, AsFlags{kMachineFlags});
+    field("issue_ns", part.issueNs);
   } else if constexpr (std::same_as<Type, sdk::Memory>) {
     field("name", part.name);
     field("kind", part.kind, AsName{kMemoryKinds});
@@ -73,6 +77,7 @@ void forEachField(Part &part, Field field) {
     field("result_memory", part.resultMemory);
     field("intrinsics", part.intrinsics);
     field("routes", part.routes);
+    field("flags", part.flags, AsFlags{kEngineFlags});
   } else if constexpr (std::same_as<Type, sdk::Intrinsic>) {
     field("operand_type", part.operandType, AsElementType{});
     field("accumulator_type", part.accumulatorType, AsElementType{});

@@ -85,6 +85,7 @@ Result<> verify(const sdk::Machine &machine) {
   TENON_TRY(checkEnumerator("level", machine.level, TENON_LEVEL_LOOP));
   TENON_TRY(checkPositive("the number of cores", machine.cores));
   TENON_TRY(checkNotNegative("the clock", machine.clockGhz));
+  TENON_TRY(checkNotNegative("the time to issue an op", machine.issueNs));
   for (const TenonElementType type : machine.types)
     TENON_TRY(checkElementType(type));
 

@@ -63,6 +63,12 @@ Work withSize(Work work) {
   return work;
 }
 
+FailureOr<double> totalOf(FailureOr<Duration> duration) {
+  if (failed(duration))
+    return failure();
+  return duration->total;
+}
+
 } // namespace
 
 Backend::Backend(MLIRContext *context, hal::Target target)
@@ -143,7 +149,7 @@ LogicalResult Backend::report(Location location, llvm::Error error) const {
 }
 
 template <typename Ask, typename... Work>
-FailureOr<double> Backend::askCost(StringRef subject, Ask ask, const Work *...work) const {
+FailureOr<Duration> Backend::askCost(StringRef subject, Ask ask, const Work *...work) const {
   TenonCost cost{};
   llvm::Error error = callPlugin("the cost of a " + subject, [&](const TenonSink *message) {
     return ask(compiler_.get(), work..., &cost, message);
@@ -152,28 +158,39 @@ FailureOr<double> Backend::askCost(StringRef subject, Ask ask, const Work *...wo
     error = fault("the cost of a {0} is {1} nanoseconds", subject, cost.nanoseconds);
   if (!error && cost.has_joules && !isValidAmount(cost.joules))
     error = fault("the cost of a {0} is {1} joules", subject, cost.joules);
+  if (!error && !(isValidAmount(cost.latency_ns) && cost.latency_ns <= cost.nanoseconds))
+    error = fault("the cost of a {0} is {1} nanoseconds, of which {2} are latency", subject,
+                  cost.nanoseconds, cost.latency_ns);
   if (error)
     return report(UnknownLoc::get(context_), std::move(error));
-  return cost.nanoseconds;
+  return Duration{cost.nanoseconds, cost.latency_ns};
 }
 
 FailureOr<double> Backend::cost(const TenonGroupWork &work) const {
   const TenonGroupWork sized = withSize(work);
-  return askCost("group", costs_.group, &sized);
+  return totalOf(askCost("group", costs_.group, &sized));
 }
 
 FailureOr<double> Backend::cost(const TenonTileWork &work) const {
+  return totalOf(duration(work));
+}
+
+FailureOr<double> Backend::cost(const TenonCopyWork &work) const {
+  return totalOf(duration(work));
+}
+
+FailureOr<Duration> Backend::duration(const TenonTileWork &work) const {
   const TenonTileWork sized = withSize(work);
   return askCost("tile", costs_.tile, &sized);
 }
 
-FailureOr<double> Backend::cost(const TenonCopyWork &work) const {
+FailureOr<Duration> Backend::duration(const TenonCopyWork &work) const {
   const TenonCopyWork sized = withSize(work);
   return askCost("copy", costs_.copy, &sized);
 }
 
 FailureOr<double> Backend::launchCost() const {
-  return askCost("launch", costs_.launch);
+  return totalOf(askCost("launch", costs_.launch));
 }
 
 FailureOr<Operation *> Backend::claim(Operation *op, std::string *refusal) const {

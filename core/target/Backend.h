@@ -17,6 +17,13 @@ namespace tenon {
 class NativeHalf;
 class Rules;
 
+/// How long an instruction takes, in nanoseconds.
+struct Duration {
+  double total = 0;
+  /// The last part of it, in which the engine already works on its next instruction.
+  double latency = 0;
+};
+
 /// Thread-safe once loaded. It must not outlive its context. Every failure has emitted an error
 /// that names the plugin.
 class Backend {
@@ -37,6 +44,8 @@ public:
   mlir::FailureOr<double> cost(const TenonTileWork &work) const;
   mlir::FailureOr<double> cost(const TenonCopyWork &work) const;
   mlir::FailureOr<double> launchCost() const;
+  mlir::FailureOr<Duration> duration(const TenonTileWork &work) const;
+  mlir::FailureOr<Duration> duration(const TenonCopyWork &work) const;
 
   /// Tries the rules rooted at a `tn` op, in place. Returns the op of the plugin's dialect that
   /// replaced it, or null if none did. Producers that the rule absorbed are left without users.
@@ -66,7 +75,7 @@ private:
   llvm::Error computeFingerprint();
 
   template <typename Ask, typename... Work>
-  mlir::FailureOr<double> askCost(llvm::StringRef subject, Ask ask, const Work *...work) const;
+  mlir::FailureOr<Duration> askCost(llvm::StringRef subject, Ask ask, const Work *...work) const;
   llvm::Error emitPortable(mlir::ModuleOp kernel, const TenonSink *binary) const;
   /// Emits `error`, if there is one, under the plugin's name.
   mlir::LogicalResult report(mlir::Location location, llvm::Error error) const;

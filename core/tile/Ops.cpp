@@ -34,6 +34,19 @@ bool isDenseMatrix(ViewType view) {
          view.getStrides() == ArrayRef(computeStrides(view.getShape()));
 }
 
+LogicalResult verifyCopy(Operation *op, ViewType source, ViewType target) {
+  if (source.getShape() != target.getShape() || source.getElementType() != target.getElementType())
+    return op->emitOpError("needs views of one shape and element type");
+  return success();
+}
+
+LogicalResult verifyValue(Operation *op, Attribute value, ViewType target) {
+  auto number = dyn_cast<TypedAttr>(value);
+  if (!number || number.getType() != target.getElementType())
+    return op->emitOpError("needs a value of its target's element type");
+  return success();
+}
+
 } // namespace
 
 void TileDialect::initialize() {
@@ -45,7 +58,7 @@ void TileDialect::initialize() {
 }
 
 bool tenon::tile::isWorkOp(Operation *op) {
-  return isa<CopyOp, ContractOp, FillOp, MapOp, ReduceOp, SignalOp, WaitOp>(op);
+  return isa<CopyOp, PadOp, GatherOp, ContractOp, FillOp, MapOp, ReduceOp, SignalOp, WaitOp>(op);
 }
 
 Type ViewType::parse(AsmParser &parser) {
@@ -137,11 +150,24 @@ LogicalResult ViewOp::verify() {
 }
 
 LogicalResult CopyOp::verify() {
-  const ViewType source = getSource().getType();
+  return verifyCopy(*this, getSource().getType(), getTarget().getType());
+}
+
+LogicalResult PadOp::verify() {
   const ViewType target = getTarget().getType();
-  if (source.getShape() != target.getShape() || source.getElementType() != target.getElementType())
-    return emitOpError("needs views of one shape and element type");
-  return success();
+  if (getBounds().size() != 2 * target.getShape().size())
+    return emitOpError("needs a begin and an end for each dimension");
+  if (failed(verifyValue(*this, getValue(), target)))
+    return failure();
+  return verifyCopy(*this, getSource().getType(), target);
+}
+
+LogicalResult GatherOp::verify() {
+  const ViewType indices = getIndices().getType();
+  const ViewType target = getTarget().getType();
+  if (indices.getShape() != target.getShape() || !indices.getElementType().isSignlessInteger())
+    return emitOpError("needs signed integer indices of its target's shape");
+  return verifyCopy(*this, getSource().getType(), target);
 }
 
 LogicalResult ContractOp::verify() {
@@ -157,14 +183,11 @@ LogicalResult ContractOp::verify() {
 }
 
 LogicalResult FillOp::verify() {
-  auto value = dyn_cast<TypedAttr>(getValue());
-  if (!value || value.getType() != getTarget().getType().getElementType())
-    return emitOpError("needs a value of its target's element type");
-  return success();
+  return verifyValue(*this, getValue(), getTarget().getType());
 }
 
 LogicalResult MapOp::verify() {
-  if (!tn::symbolizeMapKind(getKind()))
+  if (getKind() != kMultiplyAdd && !tn::symbolizeMapKind(getKind()))
     return emitOpError("has the unknown kind '") << getKind() << "'";
   for (const Type source : getSources().getTypes())
     if (cast<ViewType>(source).getShape() != getTarget().getType().getShape())

@@ -17,6 +17,9 @@
 
 namespace tenon::tile {
 
+/// The one kind of `tile.map` that `tn.map` lacks.
+inline constexpr llvm::StringLiteral kMultiplyAdd = "mac";
+
 /// Whether `op` goes to an engine's queue, so that a plugin's rules must rewrite it.
 bool isWorkOp(mlir::Operation *op);
 

@@ -122,6 +122,36 @@ def Tile_CopyOp : Tile_Op<"copy"> {
   let hasVerifier = 1;
 }
 
+def Tile_PadOp : Tile_Op<"pad"> {
+  let summary = "A copy from main memory that fills what lies outside a box with `value`";
+  let description = [{
+    `bounds` has a begin and an end for each dimension, which may lie outside the shape. An element
+    whose every index is in `[begin, end)` is copied. The source of any other is not accessed.
+  }];
+  let arguments = (ins ReadView:$source, Variadic<Index>:$bounds, WrittenView:$target,
+                       AnyAttr:$value, I64Attr:$engine);
+  let assemblyFormat = [{
+    $source `within` `[` $bounds `]` `to` $target `with` `(` $value `)` `on` $engine attr-dict `:`
+    qualified(type($source)) `,` qualified(type($target))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_GatherOp : Tile_Op<"gather"> {
+  let summary = "A copy in which each element of the source is displaced by its index";
+  let description = [{
+    The three views have one shape. Each element comes from `indices * stride` elements past its
+    place in `source`, which is always within the source's buffer.
+  }];
+  let arguments = (ins ReadView:$source, ReadView:$indices, WrittenView:$target, I64Attr:$stride,
+                       I64Attr:$engine);
+  let assemblyFormat = [{
+    $source `by` $indices `times` $stride `to` $target `on` $engine attr-dict `:`
+    qualified(type($source)) `,` qualified(type($indices)) `,` qualified(type($target))
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_ContractOp : Tile_Op<"contract"> {
   let summary = "Stores or, with `accumulate`, adds the product of two dense row-major matrices";
   let arguments = (ins ReadView:$lhs, ReadView:$rhs,
@@ -146,8 +176,9 @@ def Tile_FillOp : Tile_Op<"fill"> {
 def Tile_MapOp : Tile_Op<"map"> {
   let summary = "One elementwise operation on views of one shape";
   let description = [{
-    `kind` and its meaning are those of `tn.map`. The target is either exactly one of the sources
-    or disjoint from them. A `cast` to the same type is a copy.
+    `kind` and its meaning are those of `tn.map`, or `mac`, which adds its third source to the
+    product of the others. The target is either exactly one of the sources or disjoint from them.
+    A `cast` to the same type is a copy.
   }];
   let arguments = (ins StrAttr:$kind, Arg<Variadic<Tile_ViewType>, "", [MemRead]>:$sources,
                        WrittenView:$target, I64Attr:$engine);

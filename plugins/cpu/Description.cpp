@@ -148,6 +148,7 @@ sdk::Machine describeHost() {
                     std::to_string(cores) + (cores == 1 ? " core" : " cores");
   machine.kind = TENON_DEVICE_HOST;
   machine.level = TENON_LEVEL_LOOP;
+  machine.flags = TENON_MACHINE_BOUNDED_SHAPES;
   machine.cores = cores;
   machine.clockGhz = kClockGhz;
   machine.memories = describeMemories(unit, cores);

@@ -25,9 +25,12 @@ sdk::Machine sampleMachine() {
                        1,
                        1,
                        {{TENON_TYPE_F16, TENON_TYPE_F32, 2, 4, 8, TENON_ROUND_TOWARD_ZERO, 5, 0.5}},
-                       {{0, 1}}}},
+                       {{0, 1}},
+                       TENON_ENGINE_PADS}},
           .types = {TENON_TYPE_BF16},
-          .properties = {{"b", "2"}, {"a", "1"}}};
+          .properties = {{"b", "2"}, {"a", "1"}},
+          .flags = TENON_MACHINE_REQUANTIZES,
+          .issueNs = 2};
 }
 
 constexpr std::string_view kSampleJson =
@@ -38,8 +41,9 @@ constexpr std::string_view kSampleJson =
     R"("bytes_per_ns":2.0,"latency_ns":0.0}],"engines":[{"name":"dma","kind":"dma","max_rank":4,)"
     R"("lhs_memory":1,"rhs_memory":1,"result_memory":1,"intrinsics":[{"operand_type":"float16",)"
     R"("accumulator_type":"float32","m":2,"n":4,"k":8,"rounding":"toward-zero",)"
-    R"("operations_per_ns":5.0,"relative_error":0.5}],"routes":[{"from":0,"to":1}]}],)"
-    R"("types":["bfloat16"],"properties":{"a":"1","b":"2"}})";
+    R"("operations_per_ns":5.0,"relative_error":0.5}],"routes":[{"from":0,"to":1}],)"
+    R"("flags":["pads"]}],"types":["bfloat16"],"properties":{"a":"1","b":"2"},)"
+    R"("flags":["requantizes"],"issue_ns":2.0})";
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   return std::string(text).replace(text.find(from), from.size(), to);
@@ -79,6 +83,8 @@ TEST(Description, NamesThePartThatIsInvalid) {
   EXPECT_EQ(faultAfter("\"cores\":2", "\"cores\":0"),
             "the number of cores must be positive, not 0");
   EXPECT_EQ(faultAfter("0.1", "-1"), "the clock must be zero or positive, not -1");
+  EXPECT_EQ(faultAfter("\"issue_ns\":2.0", "\"issue_ns\":-1"),
+            "the time to issue an op must be zero or positive, not -1");
   EXPECT_EQ(faultAfter("\"sram\"", "\"\""), "memory 1 has no name");
   EXPECT_EQ(faultAfter("sram", "dram"), "more than one memory is named 'dram'");
   EXPECT_EQ(faultAfter("\"main\"", "\"cache\""),

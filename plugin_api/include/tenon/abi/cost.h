@@ -13,6 +13,8 @@ typedef struct TenonCost {
   double joules;
   /* 0 if `joules` is unknown. */
   uint32_t has_joules;
+  /* The last part of `nanoseconds`, in which the engine already works on its next instruction. */
+  double latency_ns;
 } TenonCost;
 
 /* A whole kernel before it is tiled, on all cores. */
@@ -40,6 +42,7 @@ typedef struct TenonTileWork {
   size_t struct_size;
   TenonTileKind kind;
   uint32_t engine;
+  /* That of a product's factors, or of a map's widest operand. */
   TenonElementType type;
   uint64_t m;
   uint64_t n;
@@ -59,6 +62,8 @@ typedef struct TenonCopyWork {
   uint64_t run_bytes;
   /* How many cores make such a copy at the same time. */
   uint32_t cores;
+  /* Between scratchpads and main memory, the DMA engine that makes it. */
+  uint32_t engine;
 } TenonCopyWork;
 
 typedef struct TenonCostTable {

@@ -85,6 +85,18 @@ typedef struct TenonRoute {
 typedef uint32_t TenonEngineKind;
 enum { TENON_ENGINE_MATRIX = 0, TENON_ENGINE_VECTOR = 1, TENON_ENGINE_DMA = 2 };
 
+/* What an engine can do beyond its kind. Each lets the core use more of the `tile` dialect. */
+enum {
+  /* A DMA engine fills the border of what it loads from main memory: `tile.pad`. */
+  TENON_ENGINE_PADS = 1 << 0,
+  /* A DMA engine loads by indices, or a vector engine looks up in a table: `tile.gather`. */
+  TENON_ENGINE_GATHERS = 1 << 1,
+  /* A vector engine's arithmetic widens its sources, and rounds floats to a narrower target. */
+  TENON_ENGINE_CONVERTS = 1 << 2,
+  /* A vector engine multiplies and adds in one operation: the map `mac`. */
+  TENON_ENGINE_MULTIPLY_ADDS = 1 << 3
+};
+
 /* A unit of a core. It runs its instructions in order, and concurrently with the other engines. */
 typedef struct TenonEngine {
   size_t struct_size;
@@ -102,6 +114,7 @@ typedef struct TenonEngine {
   /* The copies that a DMA engine can make. */
   const TenonRoute *routes;
   size_t route_count;
+  uint32_t flags;
 } TenonEngine;
 
 /* A fact that only the plugin understands, such as an instruction set. The host stores it. */
@@ -109,6 +122,13 @@ typedef struct TenonProperty {
   const char *key;
   const char *value;
 } TenonProperty;
+
+enum {
+  /* Kernels may work on tensors whose extents are known only when they run. */
+  TENON_MACHINE_BOUNDED_SHAPES = 1 << 0,
+  /* It requantizes by an integer multiplier and a shift, so quantized models need no floats. */
+  TENON_MACHINE_REQUANTIZES = 1 << 1
+};
 
 typedef struct TenonMachine {
   size_t struct_size;
@@ -132,6 +152,9 @@ typedef struct TenonMachine {
   size_t type_count;
   const TenonProperty *properties;
   size_t property_count;
+  uint32_t flags;
+  /* What a core's scalar unit takes to run or queue one op of the `tile` dialect. */
+  double issue_ns;
 } TenonMachine;
 
 typedef struct TenonMachineVisitor {

@@ -69,7 +69,7 @@ inline void destroyCompiler(TenonCompiler *handle) {
 }
 
 inline TenonCost toAbi(const Cost &cost) {
-  return {cost.nanoseconds, cost.joules.value_or(0), cost.joules.has_value()};
+  return {cost.nanoseconds, cost.joules.value_or(0), cost.joules.has_value(), cost.latencyNs};
 }
 
 template <typename Work, Cost (CostModel::*Method)(const Work &) const>

@@ -15,6 +15,8 @@ namespace tenon::sdk {
 struct Cost {
   double nanoseconds = 0;
   std::optional<double> joules = std::nullopt;
+  /// The last part of `nanoseconds`, in which the engine already works on its next instruction.
+  double latencyNs = 0;
 };
 
 /// A roofline drawn from the machine description. Override what you know better.

@@ -67,6 +67,9 @@ struct Engine {
   uint32_t resultMemory = 0;
   std::vector<Intrinsic> intrinsics;
   std::vector<Route> routes;
+  uint32_t flags = 0;
+
+  bool hasFlags(uint32_t wanted) const { return (flags & wanted) == wanted; }
 
   /// The first one with this operand type, or null.
   const Intrinsic *findIntrinsic(TenonElementType operandType) const {
@@ -77,7 +80,8 @@ struct Engine {
   }
 
   auto fields() const {
-    return std::tie(name, kind, maxRank, lhsMemory, rhsMemory, resultMemory, intrinsics, routes);
+    return std::tie(name, kind, maxRank, lhsMemory, rhsMemory, resultMemory, intrinsics, routes,
+                    flags);
   }
   bool operator==(const Engine &other) const { return fields() == other.fields(); }
 };
@@ -94,6 +98,10 @@ struct Machine {
   std::vector<Engine> engines;
   std::vector<TenonElementType> types;
   std::map<std::string, std::string, std::less<>> properties;
+  uint32_t flags = 0;
+  double issueNs = 0;
+
+  bool hasFlags(uint32_t wanted) const { return (flags & wanted) == wanted; }
 
   std::optional<std::string> property(std::string_view key) const {
     const auto found = properties.find(key);
@@ -114,15 +122,15 @@ struct Machine {
 
   auto fields() const {
     return std::tie(variant, summary, kind, level, cores, events, clockGhz, memories, engines,
-                    types, properties);
+                    types, properties, flags, issueNs);
   }
   bool operator==(const Machine &other) const { return fields() == other.fields(); }
 };
 
 namespace detail {
 inline Engine readEngine(const TenonEngine &raw) {
-  Engine engine{readString(raw.name), raw.kind,          raw.max_rank, raw.lhs_memory,
-                raw.rhs_memory,       raw.result_memory, {},           {}};
+  Engine engine{readString(raw.name), raw.kind, raw.max_rank, raw.lhs_memory, raw.rhs_memory,
+                raw.result_memory,    {},       {},           raw.flags};
   for (const TenonIntrinsic &step : readStructs(raw.intrinsics, raw.intrinsic_count, "intrinsics"))
     engine.intrinsics.push_back({step.operand_type, step.accumulator_type, step.m, step.n, step.k,
                                  step.rounding, step.operations_per_ns, step.relative_error});
@@ -147,6 +155,8 @@ inline Machine readMachine(const TenonMachine *source) {
   machine.cores = raw.cores;
   machine.events = raw.events;
   machine.clockGhz = raw.clock_ghz;
+  machine.flags = raw.flags;
+  machine.issueNs = raw.issue_ns;
   for (const TenonMemory &memory : readStructs(raw.memories, raw.memory_count, "memories"))
     machine.memories.push_back({readString(memory.name), memory.kind, memory.flags, memory.size,
                                 memory.alignment, memory.bytes_per_ns, memory.latency_ns});
@@ -187,6 +197,8 @@ public:
     raw_.type_count = machine_.types.size();
     raw_.properties = properties_.data();
     raw_.property_count = properties_.size();
+    raw_.flags = machine_.flags;
+    raw_.issue_ns = machine_.issueNs;
   }
   MachineView(const MachineView &) = delete;
   MachineView &operator=(const MachineView &) = delete;
@@ -205,7 +217,7 @@ private:
       routes.push_back({route.from, route.to});
     engines_.push_back({sizeof(TenonEngine), engine.name.c_str(), engine.kind, engine.maxRank,
                         engine.lhsMemory, engine.rhsMemory, engine.resultMemory, intrinsics.data(),
-                        intrinsics.size(), routes.data(), routes.size()});
+                        intrinsics.size(), routes.data(), routes.size(), engine.flags});
   }
 
   Machine machine_;
