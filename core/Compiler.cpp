@@ -79,6 +79,11 @@ OwningOpRef<ModuleOp> parseGraph(const std::filesystem::path &file, MLIRContext 
   return model;
 }
 
+OwningOpRef<ModuleOp> readModel(const hal::CompileRequest &request, MLIRContext &context) {
+  return isMlirText(request.model) ? parseGraph(request.model, context)
+                                   : importOnnx(request.model, request.inputs, context);
+}
+
 hal::DeclaredTensor declare(std::string name, Type tensor) {
   const hal::TensorType type = tensorTypeOf(tensor);
   std::vector<hal::Dimension> shape;
@@ -143,6 +148,15 @@ public:
     return messages.error();
   }
 
+  hal::Result<> canImport(const hal::CompileRequest &request) const override {
+    MLIRContext context(MLIRContext::Threading::DISABLED);
+    const Messages messages(context);
+    loadCoreDialects(context);
+    if (!readModel(request, context))
+      return messages.error();
+    return {};
+  }
+
   hal::Result<hal::Compilation> compile(const hal::CompileRequest &request) const override {
     auto storage = std::make_shared<Storage>();
     MLIRContext &context = storage->context;
@@ -157,8 +171,7 @@ public:
     if (failed(settings.loadBackends(context, request.targets, request.fallback)))
       return messages.error();
 
-    storage->model = isMlirText(request.model) ? parseGraph(request.model, context)
-                                               : importOnnx(request.model, request.inputs, context);
+    storage->model = readModel(request, context);
     if (!storage->model)
       return messages.error();
     ModuleOp model = *storage->model;

@@ -13,6 +13,7 @@ add_custom_command(
   VERBATIM)
 
 add_library(tenon_hal SHARED
+  Arguments.cpp
   ArtifactFormat.cpp
   Description.cpp
   Device.cpp
@@ -23,8 +24,10 @@ add_library(tenon_hal SHARED
   Options.cpp
   Plugin.cpp
   Program.cpp
+  Recording.cpp
   Registry.cpp
   SaveArtifact.cpp
+  Site.cpp
   Target.cpp
   Tensor.cpp
   VerifyMachine.cpp

@@ -46,6 +46,8 @@ public:
   virtual ~Compiler() = default;
 
   virtual Result<Signature> inspect(const std::filesystem::path &model) const = 0;
+  /// Says whether the model allows the request's input shapes, for far less than `compile` costs.
+  virtual Result<> canImport(const CompileRequest &request) const = 0;
   virtual Result<Compilation> compile(const CompileRequest &request) const = 0;
 };
 

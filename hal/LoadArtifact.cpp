@@ -96,15 +96,42 @@ Result<Program::Input> readInput(const schema::Input &source, Bytes data) {
     TENON_TRY_ASSIGN(const Bytes value, readBlob(*source.required_value(), data));
     input.requiredValue.emplace(value.begin(), value.end());
   }
+  for (const auto &bounded : copyElements<schema::BoundedAxis>(*source.bounded_axes()))
+    input.boundedAxes.push_back({bounded.axis(), bounded.symbol()});
   return input;
+}
+
+Program::Output readOutput(const schema::Output &source) {
+  Program::Output output{source.name()->str(), readType(source), readRange(*source.range())};
+  for (const auto &extent : copyElements<schema::Extent>(*source.extents()))
+    output.extents.push_back({extent.axis(), readRange(extent.range())});
+  return output;
+}
+
+Program::Node readNode(const schema::Node &node) {
+  return {node.name()->str(), node.op()->str(), node.source()->str()};
+}
+
+Program::Launch readLaunch(const schema::Launch &source) {
+  Program::Launch launch{source.executable(), readRanges(*source.inputs()),
+                         readRanges(*source.outputs())};
+  for (const schema::Node *node : *source.nodes())
+    launch.nodes.push_back(readNode(*node));
+  launch.predictedCycles = source.predicted_cycles();
+  return launch;
 }
 
 Result<Program::Step> readStep(const schema::Step &step) {
   if (const schema::Launch *launch = step.action_as_Launch())
-    return Program::Launch{launch->executable(), readRanges(*launch->inputs()),
-                           readRanges(*launch->outputs())};
+    return readLaunch(*launch);
   if (const schema::Transfer *transfer = step.action_as_Transfer())
     return Program::Transfer{readRange(*transfer->from()), readRange(*transfer->to())};
+  if (const schema::Jump *jump = step.action_as_Jump())
+    return Program::Jump{jump->target()};
+  if (const schema::Branch *branch = step.action_as_Branch())
+    return Program::Branch{readRange(*branch->condition()), branch->target()};
+  if (const schema::Check *check = step.action_as_Check())
+    return Program::Check{readRange(*check->condition()), check->message()->str()};
   return fail("a step is of an unknown kind");
 }
 
@@ -130,18 +157,18 @@ Result<Program> readProgram(const MappedFile &file, uint64_t tableSize) {
                    readDeviceBlobs<Program::Executable>(*table->executables(), data));
   TENON_TRY_ASSIGN(program.constants,
                    readDeviceBlobs<Program::Constant>(*table->constants(), data));
+  for (const schema::Symbol *symbol : *table->symbols())
+    program.symbols.push_back({symbol->least(), readRanges(*symbol->ranges())});
   for (const schema::Input *input : *table->inputs()) {
     TENON_TRY_ASSIGN(program.inputs.emplace_back(), readInput(*input, data));
   }
   for (const schema::Output *output : *table->outputs())
-    program.outputs.push_back(
-        {output->name()->str(), readType(*output), readRange(*output->range())});
+    program.outputs.push_back(readOutput(*output));
   for (const schema::Step *step : *table->steps()) {
     TENON_TRY_ASSIGN(program.steps.emplace_back(), readStep(*step));
   }
   for (const schema::Fallback *fallback : *table->fallbacks())
-    program.fallbacks.push_back(
-        {fallback->node()->str(), fallback->op()->str(), fallback->reason()->str()});
+    program.fallbacks.push_back({readNode(*fallback->node()), fallback->reason()->str()});
   TENON_TRY(verify(program));
   return program;
 }

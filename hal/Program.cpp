@@ -2,6 +2,8 @@
 
 #include "hal/Description.h"
 
+#include <algorithm>
+
 namespace tenon::hal {
 namespace {
 
@@ -51,6 +53,16 @@ Result<> checkType(const TensorType &type) {
   return {};
 }
 
+Result<> checkScalar(const Program &program, const Program::Range &range,
+                     TenonElementType element) {
+  TENON_TRY(checkRange(program, range));
+  return checkSize({element, {}}, range.size);
+}
+
+Result<> checkTarget(const Program &program, uint32_t target) {
+  return checkIndex("step", target, program.steps.size() + 1);
+}
+
 Result<> check(const Program &, const Program::Device &device) {
   return verify(device.machine);
 }
@@ -63,8 +75,28 @@ Result<> check(const Program &program, const Program::Constant &constant) {
   return checkIndex("device", constant.device, program.devices.size());
 }
 
+Result<> check(const Program &program, const Program::Symbol &symbol) {
+  if (symbol.least < 0)
+    return fail("its least size is {}", symbol.least);
+  for (const Program::Range &range : symbol.ranges) {
+    TENON_TRY(checkWrittenRange(program, range));
+    TENON_TRY(checkSize({TENON_TYPE_I64, {}}, range.size));
+  }
+  const auto index = static_cast<uint32_t>(&symbol - program.symbols.data());
+  const auto decidesIt = [&](const Program::Input &input) {
+    return std::ranges::count(input.boundedAxes, index, &Program::BoundedAxis::symbol) != 0;
+  };
+  if (std::ranges::none_of(program.inputs, decidesIt))
+    return fail("it is the size of no input");
+  return {};
+}
+
 Result<> check(const Program &program, const Program::Input &input) {
   TENON_TRY(checkType(input.type));
+  for (const auto &[axis, symbol] : input.boundedAxes) {
+    TENON_TRY(checkIndex("dimension", axis, input.type.shape.size()));
+    TENON_TRY(checkIndex("symbol", symbol, program.symbols.size()));
+  }
   for (const Program::Range &range : input.ranges) {
     TENON_TRY(checkWrittenRange(program, range));
     TENON_TRY(checkSize(input.type, range.size));
@@ -75,6 +107,10 @@ Result<> check(const Program &program, const Program::Input &input) {
 Result<> check(const Program &program, const Program::Output &output) {
   TENON_TRY(checkType(output.type));
   TENON_TRY(checkRange(program, output.range));
+  for (const auto &[axis, range] : output.extents) {
+    TENON_TRY(checkIndex("dimension", axis, output.type.shape.size()));
+    TENON_TRY(checkScalar(program, range, TENON_TYPE_I64));
+  }
   return checkSize(output.type, output.range.size);
 }
 
@@ -100,6 +136,19 @@ Result<> check(const Program &program, const Program::Transfer &transfer) {
   return {};
 }
 
+Result<> check(const Program &program, const Program::Jump &jump) {
+  return checkTarget(program, jump.target);
+}
+
+Result<> check(const Program &program, const Program::Branch &branch) {
+  TENON_TRY(checkScalar(program, branch.condition, TENON_TYPE_BOOL));
+  return checkTarget(program, branch.target);
+}
+
+Result<> check(const Program &program, const Program::Check &step) {
+  return checkScalar(program, step.condition, TENON_TYPE_BOOL);
+}
+
 Result<> check(const Program &program, const Program::Step &step) {
   return std::visit([&](const auto &action) { return check(program, action); }, step);
 }
@@ -118,6 +167,7 @@ Result<> verify(const Program &program) {
   TENON_TRY(checkEach(program, "executable", program.executables));
   TENON_TRY(checkEach(program, "constant", program.constants));
   TENON_TRY(checkEach(program, "input", program.inputs));
+  TENON_TRY(checkEach(program, "symbol", program.symbols));
   TENON_TRY(checkEach(program, "output", program.outputs));
   return checkEach(program, "step", program.steps);
 }

@@ -45,48 +45,103 @@ struct Program {
     uint64_t size = 0;
   };
 
+  /// A node of the model that the program was compiled from.
+  struct Node {
+    std::string name;
+    std::string op;
+    /// Such as "net.py:12"; empty unless the exporter recorded it.
+    std::string source;
+
+    bool operator==(const Node &) const = default;
+  };
+
   struct Launch {
     uint32_t executable = 0;
     std::vector<Range> inputs;
+    /// One that is also an input is updated in place.
     std::vector<Range> outputs;
+    /// The nodes that it computes, wholly or in part.
+    std::vector<Node> nodes;
+    /// What the plugin's cost model expects it to take; 0 if it was not asked.
+    uint64_t predictedCycles = 0;
   };
 
-  /// A copy from one device to another.
+  /// A copy, between devices or within one.
   struct Transfer {
     Range from;
     Range to;
   };
 
-  using Step = std::variant<Launch, Transfer>;
+  /// Goes on at step `target`, or ends the run if that is the number of steps.
+  struct Jump {
+    uint32_t target = 0;
+  };
+
+  /// Like a jump, but only if the bool at `condition` is false.
+  struct Branch {
+    Range condition;
+    uint32_t target = 0;
+  };
+
+  /// Fails the run if the bool at `condition` is false.
+  struct Check {
+    Range condition;
+    std::string message;
+  };
+
+  using Step = std::variant<Launch, Transfer, Jump, Branch, Check>;
+
+  /// A size that the inputs of each run decide.
+  struct Symbol {
+    int64_t least = 0;
+    /// Where to put it, as an int64, before each run: once for each device that reads it.
+    std::vector<Range> ranges;
+  };
+
+  /// A dimension of an input whose size is a symbol.
+  struct BoundedAxis {
+    uint32_t axis = 0;
+    uint32_t symbol = 0;
+  };
+
+  /// A dimension of an output whose size a run leaves, as an int64, at `range`.
+  struct Extent {
+    uint32_t axis = 0;
+    Range range;
+  };
 
   struct Input {
     std::string name;
+    /// As it is stored: a bounded dimension has its bound.
     TensorType type;
     /// Where to put it before each run: once for each device that reads it.
     std::vector<Range> ranges;
     /// Set if its value decided a shape. The program is wrong for any other value.
     std::optional<std::vector<std::byte>> requiredValue;
+    std::vector<BoundedAxis> boundedAxes;
   };
 
   struct Output {
     std::string name;
+    /// As it is stored: a bounded dimension has its bound.
     TensorType type;
     Range range;
+    std::vector<Extent> extents;
   };
 
   /// A node of the model that the requested target declined.
   struct Fallback {
-    std::string node;
-    std::string op;
+    Node node;
     std::string reason;
   };
 
   std::vector<Device> devices;
   std::vector<Executable> executables;
   std::vector<Constant> constants;
+  std::vector<Symbol> symbols;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
-  /// They take effect in this order. Ranges of an arena are reused, those of inputs included.
+  /// A run starts at the first. Ranges of an arena are reused, those of inputs included.
   std::vector<Step> steps;
   std::vector<Fallback> fallbacks;
 
@@ -94,8 +149,9 @@ struct Program {
   std::shared_ptr<const void> storage;
 };
 
-/// Checks that every index and range is in bounds, that a launch stays on one device and writes no
-/// constant, and that inputs and outputs have the sizes of their types.
+/// Checks that every index, range and jump is in bounds, that a launch stays on one device and
+/// writes no constant, that ranges have the sizes of their types, and that an input decides each
+/// symbol.
 Result<> verify(const Program &program);
 
 } // namespace tenon::hal

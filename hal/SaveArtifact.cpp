@@ -63,12 +63,13 @@ public:
     const auto devices = write(program.devices);
     const auto executables = write(program.executables);
     const auto constants = write(program.constants);
+    const auto symbols = write(program.symbols);
     const auto inputs = write(program.inputs);
     const auto outputs = write(program.outputs);
     const auto steps = write(program.steps);
     const auto fallbacks = write(program.fallbacks);
     builder_.Finish(schema::CreateProgramDirect(builder_, &devices, &executables, &constants,
-                                                &inputs, &outputs, &steps, &fallbacks));
+                                                &symbols, &inputs, &outputs, &steps, &fallbacks));
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
   }
 
@@ -76,6 +77,14 @@ private:
   static schema::Range write(const Program::Range &range) {
     return {range.device, range.constant ? static_cast<int32_t>(*range.constant) : -1, range.offset,
             range.size};
+  }
+
+  static schema::BoundedAxis write(const Program::BoundedAxis &bounded) {
+    return {bounded.axis, bounded.symbol};
+  }
+
+  static schema::Extent write(const Program::Extent &extent) {
+    return {extent.axis, write(extent.range)};
   }
 
   schema::DeviceBlob write(const Program::Executable &executable) {
@@ -94,43 +103,77 @@ private:
                                 device.rooflineCycles);
   }
 
+  Offset<schema::Symbol> write(const Program::Symbol &symbol) {
+    const auto ranges = write(symbol.ranges);
+    return schema::CreateSymbolDirect(builder_, symbol.least, &ranges);
+  }
+
   Offset<schema::Input> write(const Program::Input &input) {
     const auto name = builder_.CreateString(input.name);
     const auto shape = builder_.CreateVector(input.type.shape);
     const auto ranges = builder_.CreateVectorOfStructs(write(input.ranges));
+    const auto axes = builder_.CreateVectorOfStructs(write(input.boundedAxes));
     const schema::Blob value =
         input.requiredValue ? data_.add(*input.requiredValue) : schema::Blob();
     return schema::CreateInput(builder_, name, input.type.element, shape, ranges,
-                               input.requiredValue ? &value : nullptr);
+                               input.requiredValue ? &value : nullptr, axes);
   }
 
   Offset<schema::Output> write(const Program::Output &output) {
     const auto name = builder_.CreateString(output.name);
     const auto shape = builder_.CreateVector(output.type.shape);
+    const auto extents = builder_.CreateVectorOfStructs(write(output.extents));
     const schema::Range range = write(output.range);
-    return schema::CreateOutput(builder_, name, output.type.element, shape, &range);
+    return schema::CreateOutput(builder_, name, output.type.element, shape, &range, extents);
+  }
+
+  Offset<schema::Node> write(const Program::Node &node) {
+    const auto name = builder_.CreateSharedString(node.name);
+    const auto op = builder_.CreateSharedString(node.op);
+    const auto source = builder_.CreateSharedString(node.source);
+    return schema::CreateNode(builder_, name, op, source);
+  }
+
+  Offset<schema::Launch> write(const Program::Launch &launch) {
+    const auto inputs = write(launch.inputs);
+    const auto outputs = write(launch.outputs);
+    const auto nodes = write(launch.nodes);
+    return schema::CreateLaunchDirect(builder_, launch.executable, &inputs, &outputs, &nodes,
+                                      launch.predictedCycles);
+  }
+
+  Offset<schema::Transfer> write(const Program::Transfer &transfer) {
+    const schema::Range from = write(transfer.from);
+    const schema::Range to = write(transfer.to);
+    return schema::CreateTransfer(builder_, &from, &to);
+  }
+
+  Offset<schema::Jump> write(const Program::Jump &jump) {
+    return schema::CreateJump(builder_, jump.target);
+  }
+
+  Offset<schema::Branch> write(const Program::Branch &branch) {
+    const schema::Range condition = write(branch.condition);
+    return schema::CreateBranch(builder_, &condition, branch.target);
+  }
+
+  Offset<schema::Check> write(const Program::Check &check) {
+    const schema::Range condition = write(check.condition);
+    return schema::CreateCheck(builder_, &condition, builder_.CreateString(check.message));
+  }
+
+  template <typename Action>
+  Offset<schema::Step> createStep(Offset<Action> action) {
+    return schema::CreateStep(builder_, schema::ActionTraits<Action>::enum_value, action.Union());
   }
 
   Offset<schema::Step> write(const Program::Step &step) {
-    if (const auto *launch = std::get_if<Program::Launch>(&step)) {
-      const auto inputs = write(launch->inputs);
-      const auto outputs = write(launch->outputs);
-      const auto action =
-          schema::CreateLaunchDirect(builder_, launch->executable, &inputs, &outputs);
-      return schema::CreateStep(builder_, schema::Action::Launch, action.Union());
-    }
-    const auto &transfer = std::get<Program::Transfer>(step);
-    const schema::Range from = write(transfer.from);
-    const schema::Range to = write(transfer.to);
-    const auto action = schema::CreateTransfer(builder_, &from, &to);
-    return schema::CreateStep(builder_, schema::Action::Transfer, action.Union());
+    return std::visit([this](const auto &action) { return createStep(write(action)); }, step);
   }
 
   Offset<schema::Fallback> write(const Program::Fallback &fallback) {
-    const auto node = builder_.CreateString(fallback.node);
-    const auto op = builder_.CreateString(fallback.op);
-    const auto reason = builder_.CreateString(fallback.reason);
-    return schema::CreateFallback(builder_, node, op, reason);
+    const auto node = write(fallback.node);
+    return schema::CreateFallback(builder_, node, builder_.CreateString(fallback.reason));
   }
 
   template <typename Part>

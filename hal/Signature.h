@@ -9,10 +9,21 @@
 
 namespace tenon::hal {
 
+/// The sizes that a bounded dimension may have, both ends included.
+struct SizeRange {
+  int64_t least = 0;
+  int64_t bound = 0;
+
+  bool contains(int64_t size) const { return least <= size && size <= bound; }
+  bool operator==(const SizeRange &) const = default;
+};
+
 /// Without a size it is symbolic; dimensions with the same non-empty symbol are equal.
 struct Dimension {
   std::optional<int64_t> size;
   std::string symbol;
+  /// Set if it is bounded: one program then serves all of these sizes.
+  std::optional<SizeRange> range;
 };
 
 struct DeclaredTensor {

@@ -22,6 +22,10 @@ namespace tenon::exec {
 
 /// On a placed node or a kernel: the index of its backend.
 inline constexpr llvm::StringLiteral kDeviceAttr = "exec.device";
+/// On a placed `tn.if` or `tn.loop`: the device that holds each result, and so each carried value.
+inline constexpr llvm::StringLiteral kHomesAttr = "exec.homes";
+/// On a launch: the position of the input whose memory its result takes over, to update it.
+inline constexpr llvm::StringLiteral kInPlaceAttr = "exec.in_place";
 /// On the model: a FallbackAttr for each node that fell back.
 inline constexpr llvm::StringLiteral kFallbacksAttr = "exec.fallbacks";
 /// On the last statement of a loop nest: its ScheduleAttr.
@@ -32,10 +36,12 @@ inline constexpr llvm::StringLiteral kPackedAttr = "exec.packed";
 inline constexpr llvm::StringLiteral kConstantAttr = "exec.constant";
 /// On the model: for each device, the fewest cycles in which it could do its part.
 inline constexpr llvm::StringLiteral kRooflineAttr = "exec.roofline_cycles";
+/// On a kernel that was scheduled into tiles: the cycles that the plugin's costs predict for it.
+inline constexpr llvm::StringLiteral kPredictedAttr = "exec.predicted_cycles";
 /// On the model: the size of each device's arena.
 inline constexpr llvm::StringLiteral kArenaSizesAttr = "exec.arena_sizes";
-/// On a launch or a transfer: the offset of each result in its device's arena. On an argument of
-/// the model: its offset in each device's arena, or -1 where it is not needed.
+/// On a launch, transfer, branch or loop: the offset of each result in its device's arena. On an
+/// argument of the model: its offset in each device's arena, or -1 where it is not needed.
 inline constexpr llvm::StringLiteral kOffsetsAttr = "exec.offsets";
 /// On a finished kernel, which is then empty: its executable's bytes.
 inline constexpr llvm::StringLiteral kBinaryAttr = "exec.binary";

@@ -35,7 +35,8 @@ def Exec_FallbackAttr : AttrDef<Exec_Dialect, "Fallback"> {
   let mnemonic = "fallback";
   let summary = "A node of the model that the requested targets declined, and why";
   let parameters = (ins StringRefParameter<>:$node, StringRefParameter<>:$op,
-                        StringRefParameter<>:$reason);
+                        StringRefParameter<>:$reason,
+                        StringRefParameter<"the Python file and line", [{""}]>:$source);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
@@ -43,7 +44,8 @@ def Exec_LaunchOp : Op<Exec_Dialect, "launch",
                        [Pure, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel on the kernel's device";
   let description = [{
-    The kernel sees each tensor as a flat buffer. Outputs never share memory with inputs.
+    The kernel sees each tensor as a flat buffer. Outputs never share memory with inputs, unless
+    `exec.in_place` says so.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyStaticShapeTensor>:$inputs);
   let results = (outs Variadic<AnyStaticShapeTensor>:$outputs);
@@ -51,7 +53,7 @@ def Exec_LaunchOp : Op<Exec_Dialect, "launch",
 }
 
 def Exec_TransferOp : Op<Exec_Dialect, "transfer", [Pure, AllTypesMatch<["source", "result"]>]> {
-  let summary = "Copies a tensor from the device that computed it to another";
+  let summary = "Copies a tensor to a device, which may be the one that holds it";
   let arguments = (ins AnyStaticShapeTensor:$source, I64Attr:$device);
   let results = (outs AnyStaticShapeTensor:$result);
   let assemblyFormat = "$source `to` $device attr-dict `:` type($result)";

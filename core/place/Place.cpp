@@ -118,8 +118,8 @@ private:
     SmallVector<Attribute> entries;
     for (const auto &[location, reason] : llvm::reverse(fallbacks_)) {
       const tn::SourceNode node = tn::sourceNodes(location).front();
-      entries.push_back(
-          exec::FallbackAttr::get(builder.getContext(), node.name, node.opType, reason));
+      entries.push_back(exec::FallbackAttr::get(builder.getContext(), node.name, node.opType,
+                                                reason, tn::formatLine(node)));
     }
     if (!entries.empty())
       model->setAttr(exec::kFallbacksAttr, builder.getArrayAttr(entries));

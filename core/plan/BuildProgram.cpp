@@ -3,6 +3,7 @@
 #include "core/plan/StepDevices.h"
 #include "core/target/Types.h"
 #include "core/tn/Constants.h"
+#include "core/tn/Locations.h"
 
 using namespace mlir;
 
@@ -41,18 +42,24 @@ public:
     if (auto fallbacks = model_->getAttrOfType<ArrayAttr>(exec::kFallbacksAttr))
       for (const exec::FallbackAttr entry : fallbacks.getAsRange<exec::FallbackAttr>())
         program_.fallbacks.push_back(
-            {entry.getNode().str(), entry.getOp().str(), entry.getReason().str()});
+            {{entry.getNode().str(), entry.getOp().str(), entry.getSource().str()},
+             entry.getReason().str()});
     return std::move(program_);
   }
 
 private:
   void addLaunch(exec::LaunchOp launch) {
+    const ModuleOp kernel = devices_.kernelOf(launch);
     Program::Launch step;
-    step.executable = executableIndex(devices_.kernelOf(launch));
+    step.executable = executableIndex(kernel);
     for (OpOperand &input : launch->getOpOperands())
       step.inputs.push_back(rangeRead(input));
     for (const OpResult output : launch.getOutputs())
       step.outputs.push_back(rangeWritten(output));
+    for (const tn::SourceNode &node : tn::sourceNodes(launch.getLoc()))
+      step.nodes.push_back({node.name.str(), node.opType.str(), tn::formatLine(node)});
+    if (auto cycles = kernel->getAttrOfType<IntegerAttr>(exec::kPredictedAttr))
+      step.predictedCycles = cycles.getInt();
     program_.steps.emplace_back(std::move(step));
   }
 

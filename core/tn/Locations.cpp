@@ -33,8 +33,12 @@ SmallVector<SourceNode> sourceNodes(Location location) {
   return nodes;
 }
 
+std::string formatLine(const SourceNode &node) {
+  return node.line ? llvm::formatv("{0}:{1}", node.line->file, node.line->number).str() : "";
+}
+
 std::string describeLine(const SourceNode &node) {
-  return node.line ? llvm::formatv(" at {0}:{1}", node.line->file, node.line->number).str() : "";
+  return node.line ? " at " + formatLine(node) : "";
 }
 
 std::string describeNode(Location location) {

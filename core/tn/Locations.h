@@ -31,6 +31,9 @@ mlir::Location nodeLocation(mlir::MLIRContext *context, const SourceNode &node);
 /// The distinct nodes under `location`, which may be fused, in order of appearance.
 llvm::SmallVector<SourceNode> sourceNodes(mlir::Location location);
 
+/// "net.py:12", or nothing if the node has no line.
+std::string formatLine(const SourceNode &node);
+
 /// " at net.py:12", or nothing if the node has no line.
 std::string describeLine(const SourceNode &node);
 

@@ -14,7 +14,7 @@ constexpr int kWarmUpRuns = 2;
 
 struct Measurement {
   std::vector<double> milliseconds;
-  std::vector<hal::DeviceCounters> counters;
+  hal::RunProfile profile;
 };
 
 hal::Result<Measurement> measure(ReadyModel &model, uint32_t runs) {
@@ -22,7 +22,7 @@ hal::Result<Measurement> measure(ReadyModel &model, uint32_t runs) {
   Measurement measurement;
   std::vector<hal::Tensor> outputs;
   for (int run = 0; run < kWarmUpRuns; ++run) {
-    TENON_TRY_ASSIGN(measurement.counters, model.executor.runWithCounters(model.inputs, outputs));
+    TENON_TRY_ASSIGN(measurement.profile, model.executor.profile(model.inputs, outputs));
   }
   for (uint32_t run = 0; run < runs; ++run) {
     Stopwatch stopwatch;
@@ -48,7 +48,7 @@ hal::Result<> execute(const BenchCommand &command) {
   auto [fastest, slowest] = std::ranges::minmax(measurement.milliseconds);
 
   if (command.json) {
-    Json report = makeStatistics(model.compiled, measurement.counters);
+    Json report = makeStatistics(model.compiled, measurement.profile);
     report["median_ms"] = median;
     report["min_ms"] = fastest;
     report["max_ms"] = slowest;
@@ -59,7 +59,7 @@ hal::Result<> execute(const BenchCommand &command) {
   printCompilation(model.compiled);
   printField("time", fmt::format("{:.3f} ms, the median of {} from {:.3f} to {:.3f} ms", median,
                                  countOf(command.runs, "run"), fastest, slowest));
-  printCycles(model.compiled.program, measurement.counters);
+  printCycles(model.compiled.program, measurement.profile);
   return {};
 }
 

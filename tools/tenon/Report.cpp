@@ -33,17 +33,29 @@ std::string describeKernels(const CompiledModel &compiled) {
                      *compiled.compileSeconds);
 }
 
+std::string describeNode(const hal::Program::Node &node) {
+  return fmt::format("{} '{}'{}{}", node.op, node.name, node.source.empty() ? "" : " at ",
+                     node.source);
+}
+
+Json toJson(const hal::Program::Node &node) {
+  Json json = {{"node", node.name}, {"op", node.op}};
+  if (!node.source.empty())
+    json["source"] = node.source;
+  return json;
+}
+
 void printFallbacks(const hal::Program &program) {
   if (program.fallbacks.empty())
     return;
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodesByCause;
+  std::map<std::pair<std::string, std::string>, std::vector<hal::Program::Node>> nodesByCause;
   for (const hal::Program::Fallback &fallback : program.fallbacks)
-    nodesByCause[{fallback.op, fallback.reason}].push_back(fallback.node);
+    nodesByCause[{fallback.node.op, fallback.reason}].push_back(fallback.node);
 
   printField("fallback", countOf(program.fallbacks.size(), "op") + " fell back to the host");
   for (const auto &[cause, nodes] : nodesByCause) {
     std::string others = nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "";
-    printField("", fmt::format("{} '{}'{}: {}", cause.first, nodes.front(), others, cause.second));
+    printField("", fmt::format("{}{}: {}", describeNode(nodes.front()), others, cause.second));
   }
 }
 
@@ -70,17 +82,17 @@ void printCompilation(const CompiledModel &compiled) {
   printFallbacks(program);
 }
 
-void printCycles(const hal::Program &program, std::span<const hal::DeviceCounters> counters) {
-  for (size_t index = 0; index < counters.size(); ++index) {
+void printCycles(const hal::Program &program, const hal::RunProfile &profile) {
+  for (size_t index = 0; index < profile.totals.size(); ++index) {
     const hal::Program::Device &device = program.devices[index];
-    auto cycles = counters[index].values.find("cycles");
-    if (isSimulated(device) && cycles != counters[index].values.end())
+    auto cycles = profile.totals[index].find("cycles");
+    if (isSimulated(device) && cycles != profile.totals[index].end())
       printField("cycles", fmt::format("{} on {} (its roofline is {})", cycles->second,
                                        targetName(device), device.rooflineCycles));
   }
 }
 
-Json makeStatistics(const CompiledModel &compiled, std::span<const hal::DeviceCounters> counters) {
+Json makeStatistics(const CompiledModel &compiled, const hal::RunProfile &profile) {
   const hal::Program &program = compiled.program;
   Json statistics = {
       {"targets", targetNames(program)},
@@ -92,15 +104,14 @@ Json makeStatistics(const CompiledModel &compiled, std::span<const hal::DeviceCo
       {"fallbacks", Json::array()},
   };
   for (const hal::Program::Fallback &fallback : program.fallbacks)
-    statistics["fallbacks"].push_back(
-        {{"node", fallback.node}, {"op", fallback.op}, {"reason", fallback.reason}});
+    statistics["fallbacks"].emplace_back(toJson(fallback.node))["reason"] = fallback.reason;
 
   std::map<std::string, uint64_t> totals;
-  for (size_t index = 0; index < counters.size(); ++index) {
+  for (size_t index = 0; index < profile.totals.size(); ++index) {
     if (!isSimulated(program.devices[index]))
       continue;
     totals["roofline_cycles"] += program.devices[index].rooflineCycles;
-    for (const auto &[name, value] : counters[index].values)
+    for (const auto &[name, value] : profile.totals[index])
       totals[name] += value;
   }
   for (const auto &[name, total] : totals)

@@ -22,9 +22,9 @@ void printField(std::string_view label, std::string_view text);
 void printCompilation(const CompiledModel &compiled);
 
 /// Prints the cycles of each simulated device.
-void printCycles(const hal::Program &program, std::span<const hal::DeviceCounters> counters);
+void printCycles(const hal::Program &program, const hal::RunProfile &profile);
 
 /// The counters of simulated devices are summed by name.
-Json makeStatistics(const CompiledModel &compiled, std::span<const hal::DeviceCounters> counters);
+Json makeStatistics(const CompiledModel &compiled, const hal::RunProfile &profile);
 
 } // namespace tenon::cli

@@ -14,7 +14,7 @@ namespace {
 
 struct Outcome {
   std::vector<hal::Tensor> outputs;
-  std::vector<hal::DeviceCounters> counters;
+  hal::RunProfile profile;
   double milliseconds = 0;
 };
 
@@ -22,7 +22,7 @@ hal::Result<Outcome> runOnce(ReadyModel &model) {
   Progress progress("Running");
   Outcome outcome;
   Stopwatch stopwatch;
-  TENON_TRY_ASSIGN(outcome.counters, model.executor.runWithCounters(model.inputs, outcome.outputs));
+  TENON_TRY_ASSIGN(outcome.profile, model.executor.profile(model.inputs, outcome.outputs));
   outcome.milliseconds = stopwatch.milliseconds();
   return outcome;
 }
@@ -54,7 +54,7 @@ std::string previewValues(const hal::Tensor &tensor) {
 void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
   printCompilation(compiled);
   printField("time", fmt::format("{:.3f} ms", outcome.milliseconds));
-  printCycles(compiled.program, outcome.counters);
+  printCycles(compiled.program, outcome.profile);
   for (size_t index = 0; index < outcome.outputs.size(); ++index) {
     const hal::Tensor &output = outcome.outputs[index];
     printField("output", fmt::format("{}: {}{}", compiled.program.outputs[index].name,
@@ -70,7 +70,7 @@ hal::Result<> execute(const RunCommand &command) {
   if (!command.outputDirectory.empty())
     TENON_TRY(writeOutputs(command, model.compiled.program, outcome.outputs));
   if (!command.statsFile.empty()) {
-    Json statistics = makeStatistics(model.compiled, outcome.counters);
+    Json statistics = makeStatistics(model.compiled, outcome.profile);
     statistics["run_ms"] = outcome.milliseconds;
     TENON_TRY(hal::writeFileAtomically(command.statsFile, formatJson(statistics)));
   }

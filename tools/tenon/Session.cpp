@@ -86,7 +86,7 @@ hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
   bool fellBack = !artifact.fallbacks.empty();
   if (options_.noFallback && fellBack)
     return hal::fail("with a fallback for {}, which --no-fallback forbids",
-                     artifact.fallbacks.front().op);
+                     artifact.fallbacks.front().node.op);
   for (const hal::Program::Device &device : artifact.devices) {
     bool isFallback = fellBack && device.machine.kind == TENON_DEVICE_HOST;
     if (!namedTargets_.empty() && !isFallback && !containsTarget(namedTargets_, targetName(device)))

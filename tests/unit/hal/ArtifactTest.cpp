@@ -14,7 +14,7 @@ protected:
   Artifact() {
     program_.devices[1].rooflineCycles = 77;
     program_.inputs[0].requiredValue = input_.data;
-    program_.fallbacks = {{"node \"1\"", "Erf", "no rule"}};
+    program_.fallbacks = {{node_, "no rule"}};
     bytes_ = save(program_);
   }
 
@@ -44,6 +44,7 @@ protected:
   }
 
   TemporaryFolder folder_;
+  Program::Node node_{"node \"1\"", "Erf", "net.py:12"};
   Tensor input_ = int32Tensor({1, 2, 3, 4});
   Program program_ = twoDeviceProgram("shared", "private");
   std::string bytes_;
@@ -65,7 +66,7 @@ TEST_F(Artifact, KeepsWhatARunDoesNotUse) {
   EXPECT_EQ(loaded.inputs.at(0).name, "x");
   EXPECT_EQ(loaded.inputs.at(0).requiredValue, input_.data);
   EXPECT_EQ(loaded.outputs.at(0).name, "y");
-  EXPECT_THAT(loaded.fallbacks, ElementsAre(::testing::FieldsAre("node \"1\"", "Erf", "no rule")));
+  EXPECT_THAT(loaded.fallbacks, ElementsAre(::testing::FieldsAre(node_, "no rule")));
 }
 
 TEST_F(Artifact, TellsAnEmptyRequiredValueFromNone) {

@@ -124,12 +124,10 @@ TEST(Executor, CountsEachRunOnEachDevice) {
   Executor executor = must(create(program));
   runOnce(executor, {1, 2, 3, 4});
   std::vector<Tensor> outputs;
-  const auto counters =
-      must(executor.runWithCounters(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
-  ASSERT_EQ(counters.size(), 2);
-  EXPECT_EQ(counters[0].target, "fake:shared");
-  EXPECT_THAT(counters[0].values, ElementsAre(Pair("launches", 2)));
-  EXPECT_THAT(counters[1].values, ElementsAre(Pair("launches", 1)));
+  const RunProfile profile =
+      must(executor.profile(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
+  EXPECT_THAT(profile.totals,
+              ElementsAre(ElementsAre(Pair("launches", 2)), ElementsAre(Pair("launches", 1))));
 }
 
 TEST(Executor, ChecksItsInputs) {
