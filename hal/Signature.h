@@ -44,6 +44,8 @@ struct InputBinding {
   Shape shape;
   /// Optional, and read only if it decides a shape. Outlives the compilation.
   const Tensor *value = nullptr;
+  /// If not empty, each dimension may have any size from this one up to that in `shape`.
+  Shape least;
 };
 
 } // namespace tenon::hal

@@ -67,11 +67,9 @@ void Folder::release(tn::ConstantOp constant) {
 }
 
 bool Folder::isCandidate(Operation *op) const {
-  auto isStaticTensor = [](Type type) {
-    return isa<RankedTensorType>(type) && cast<ShapedType>(type).hasStaticShape();
-  };
-  return isa_and_present<tn::TnDialect>(op->getDialect()) &&
-         llvm::all_of(op->getResultTypes(), isStaticTensor) && !dequantizesWeight(op) &&
+  return isa_and_present<tn::TnDialect>(op->getDialect()) && isPure(op) && !tn::isBounded(op) &&
+         llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) &&
+         !dequantizesWeight(op) &&
          llvm::all_of(op->getOperands(), [&](Value v) { return storedElements_.contains(v); });
 }
 

@@ -28,6 +28,9 @@ inline constexpr llvm::StringLiteral kHomesAttr = "exec.homes";
 inline constexpr llvm::StringLiteral kInPlaceAttr = "exec.in_place";
 /// On the model: a FallbackAttr for each node that fell back.
 inline constexpr llvm::StringLiteral kFallbacksAttr = "exec.fallbacks";
+/// On a statement with a bounded loop: the map from symbols to the extent of each loop. In a
+/// kernel, the symbols are the last arguments.
+inline constexpr llvm::StringLiteral kExtentsAttr = "exec.extents";
 /// On the last statement of a loop nest: its ScheduleAttr.
 inline constexpr llvm::StringLiteral kScheduleAttr = "exec.schedule";
 /// On a kernel's argument: it is stored in the order in which the schedule reads it.

@@ -4,6 +4,7 @@
 #include "core/graph/Passes.h"
 #include "core/tn/Ops.h"
 
+#include <mlir/IR/TypeUtilities.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 #include <cmath>
@@ -78,7 +79,8 @@ private:
       filter_ = combine(MapKind::Mul, filter_, scale);
       bias_ = bias_ ? combine(MapKind::Mul, bias_, scale) : nullptr;
     } else {
-      auto rowType = convolve_.getType().clone(convolve_.getType().getShape().take_back());
+      auto rowType =
+          tn::tensorOf({convolve_.getType().getShape().back()}, getElementTypeOrSelf(filter_));
       bias_ = bias_ ? combine(MapKind::Add, bias_, shift) : spread(shift, rowType);
     }
     return true;
@@ -107,7 +109,7 @@ private:
 
 bool canScaleFilter(tn::ConvolveOp op) {
   // A narrower float could overflow or vanish when scaled.
-  return op.getType().hasStaticShape() && op.getFilter().getDefiningOp<tn::ConstantOp>() &&
+  return op.getFilter().getDefiningOp<tn::ConstantOp>() &&
          isa<Float32Type, Float64Type>(op.getType().getElementType());
 }
 

@@ -14,7 +14,7 @@ LogicalResult applyPatterns(Operation *root, RewritePatternSet patterns) {
 }
 
 Value createSplat(OpBuilder &builder, Location location, RankedTensorType type, TypedAttr scalar) {
-  auto value = DenseElementsAttr::get(type.clone(ArrayRef<int64_t>()), scalar);
+  auto value = DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()), scalar);
   Value constant = tn::ConstantOp::create(builder, location, value);
   if (type.getRank() == 0)
     return constant;
@@ -23,7 +23,7 @@ Value createSplat(OpBuilder &builder, Location location, RankedTensorType type, 
 
 RankedTensorType staticTypeOf(Value value) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
-  return type && type.hasStaticShape() ? type : nullptr;
+  return type && !tn::isBounded(type) ? type : nullptr;
 }
 
 } // namespace tenon::graph

@@ -8,7 +8,7 @@ namespace tenon::graph {
 /// Applies `patterns` until none matches, and erases unused ops.
 mlir::LogicalResult applyPatterns(mlir::Operation *root, mlir::RewritePatternSet patterns);
 
-/// A tensor of the static `type` that holds `scalar` everywhere, and stores it once.
+/// A tensor of `type` that holds `scalar` everywhere, and stores it once.
 mlir::Value createSplat(mlir::OpBuilder &builder, mlir::Location location,
                         mlir::RankedTensorType type, mlir::TypedAttr scalar);
 

@@ -75,7 +75,7 @@ LogicalResult mergeCasts(tn::MapOp op, PatternRewriter &rewriter) {
 }
 
 LogicalResult expandPower(tn::MapOp op, PatternRewriter &rewriter) {
-  RankedTensorType type = graph::staticTypeOf(op);
+  auto type = dyn_cast<RankedTensorType>(op.getType());
   if (op.getKind() != MapKind::Pow || !type)
     return failure();
   Value x = op.getInputs().front();

@@ -13,22 +13,22 @@ namespace tenon {
 
 namespace {
 
-using graph::staticTypeOf;
 using Axes = SmallVector<int64_t>;
 
 /// The axes of `value` whose size is not 1.
 Axes wideAxes(Value value) {
-  auto type = cast<ShapedType>(value.getType());
-  return llvm::filter_to_vector(llvm::seq(type.getRank()),
-                                [&](int64_t axis) { return type.getDimSize(axis) != 1; });
+  SmallVector<tn::Extent> extents = tn::extentsOf(value.getType());
+  return llvm::filter_to_vector(llvm::seq<int64_t>(extents.size()),
+                                [&](int64_t axis) { return extents[axis] != 1; });
 }
 
 Axes pick(ArrayRef<int64_t> values, ArrayRef<int64_t> axes) {
   return llvm::map_to_vector(axes, [&](int64_t axis) { return values[axis]; });
 }
 
-Axes wideSizes(Value value) {
-  return pick(cast<ShapedType>(value.getType()).getShape(), wideAxes(value));
+SmallVector<tn::Extent> wideSizes(Value value) {
+  return llvm::filter_to_vector(tn::extentsOf(value.getType()),
+                                [](tn::Extent size) { return size != 1; });
 }
 
 /// Replaces `op`, which keeps the elements of its first operand and their order.
@@ -40,8 +40,7 @@ LogicalResult replaceByReshape(PatternRewriter &rewriter, Operation *op) {
 /// For ops that change nothing unless they change the number of elements.
 template <typename Op>
 LogicalResult dropIfSameSize(Op op, PatternRewriter &rewriter) {
-  RankedTensorType input = staticTypeOf(op->getOperand(0));
-  if (!input || !staticTypeOf(op) || input.getNumElements() != op.getType().getNumElements())
+  if (wideSizes(op->getOperand(0)) != wideSizes(op))
     return failure();
   return replaceByReshape(rewriter, op);
 }
@@ -62,7 +61,7 @@ LogicalResult dropWholeSlice(tn::SliceOp op, PatternRewriter &rewriter) {
 }
 
 LogicalResult dropTrivialTranspose(tn::TransposeOp op, PatternRewriter &rewriter) {
-  if (!staticTypeOf(op) || !llvm::is_sorted(pick(op.getPermutation(), wideAxes(op))))
+  if (!llvm::is_sorted(pick(op.getPermutation(), wideAxes(op))))
     return failure();
   return replaceByReshape(rewriter, op);
 }
@@ -102,11 +101,12 @@ LogicalResult mergeBroadcasts(tn::BroadcastOp op, PatternRewriter &rewriter) {
 /// Skips a reshape that only inserts axes of size 1, as one that keeps a reduction's axes does.
 LogicalResult broadcastWithoutReshape(tn::BroadcastOp op, PatternRewriter &rewriter) {
   auto reshape = op.getInput().getDefiningOp<tn::ReshapeOp>();
-  if (!reshape || !staticTypeOf(reshape) || wideSizes(reshape) != wideSizes(reshape.getInput()))
+  if (!reshape || wideSizes(reshape) != wideSizes(reshape.getInput()))
     return failure();
   Axes dimensions;
-  ArrayRef<int64_t> kept = reshape.getInput().getType().getShape();
-  for (auto [size, axis] : llvm::zip_equal(reshape.getType().getShape(), op.getDimensions())) {
+  SmallVector<tn::Extent> source = tn::extentsOf(reshape.getInput().getType());
+  ArrayRef<tn::Extent> kept = source;
+  for (auto [size, axis] : llvm::zip_equal(tn::extentsOf(reshape.getType()), op.getDimensions())) {
     if (!kept.empty() && kept.front() == size) {
       dimensions.push_back(axis);
       kept = kept.drop_front();
@@ -133,12 +133,15 @@ LogicalResult mapBeforeView(tn::MapOp op, PatternRewriter &rewriter) {
   auto varying = llvm::filter_to_vector(op.getInputs(), [](Value v) { return !tn::splatValue(v); });
   Value leader = varying.empty() ? op.getInputs().front() : varying.front();
   auto view = leader.getDefiningOp<View>();
-  if (!view || !staticTypeOf(view))
+  if (!view)
     return failure();
   RankedTensorType source = view.getInput().getType();
+  auto likeSource = [&](Type element) {
+    return cast<RankedTensorType>(tn::withElementType(source, element));
+  };
   auto isSameView = [&](Value operand) {
     auto other = operand.getDefiningOp<View>();
-    return other && other.getInput().getType().getShape() == source.getShape() &&
+    return other && tn::extentsOf(other.getInput().getType()) == tn::extentsOf(source) &&
            other->getAttrDictionary() == view->getAttrDictionary();
   };
   if (!llvm::all_of(varying, isSameView))
@@ -146,10 +149,10 @@ LogicalResult mapBeforeView(tn::MapOp op, PatternRewriter &rewriter) {
 
   auto inputs = llvm::map_to_vector(op.getInputs(), [&](Value operand) -> Value {
     if (TypedAttr scalar = tn::splatValue(operand))
-      return graph::createSplat(rewriter, operand.getLoc(), source.clone(scalar.getType()), scalar);
+      return graph::createSplat(rewriter, operand.getLoc(), likeSource(scalar.getType()), scalar);
     return operand.getDefiningOp<View>().getInput();
   });
-  Value map = tn::MapOp::create(rewriter, op.getLoc(), source.clone(getElementTypeOrSelf(op)),
+  Value map = tn::MapOp::create(rewriter, op.getLoc(), likeSource(getElementTypeOrSelf(op)),
                                 op.getKind(), inputs);
   rewriter.replaceOp(op, View::create(rewriter, view.getLoc(), op.getType(), map,
                                       view->getAttrDictionary().getValue()));

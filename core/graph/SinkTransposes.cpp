@@ -137,9 +137,11 @@ LogicalResult sinkThroughPad(tn::PadOp op, PatternRewriter &rewriter) {
 
 LogicalResult sinkThroughSlice(tn::SliceOp op, PatternRewriter &rewriter) {
   auto transpose = op.getInput().getDefiningOp<tn::TransposeOp>();
-  if (!transpose || !op.getType().hasStaticShape())
+  if (!transpose)
     return failure();
-  Type type = op.getType().clone(beforeTranspose(op.getType().getShape(), transpose));
+  Type type = tn::tensorOf(applyPermutation(tn::extentsOf(op.getType()),
+                                            invertPermutationVector(transpose.getPermutation())),
+                           op.getType().getElementType());
   Value slice = tn::SliceOp::create(rewriter, op.getLoc(), type, transpose.getInput(),
                                     beforeTranspose(op.getStarts(), transpose),
                                     beforeTranspose(op.getSteps(), transpose));

@@ -3,6 +3,8 @@
 #include "core/evaluate/HostTensor.h"
 #include "core/tn/Composites.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Verifier.h>
 
 #include <cmath>
@@ -13,25 +15,45 @@ namespace tenon::importer {
 
 using tn::MapKind;
 
+/// Enough for the pads of any tensor in practice.
+constexpr int64_t kLongestSmallInput = 16;
+
 Builder::Builder(Block &body, Location location)
     : ops_(location.getContext()), location_(location) {
   ops_.setInsertionPointToEnd(&body);
 }
 
-bool Builder::dependsOnInputs(Value value) const {
-  return isa<BlockArgument>(value) || computedFromInputs_.contains(value);
+void Builder::inBlock(Block &block, function_ref<void()> build) {
+  OpBuilder::InsertionGuard guard(ops_);
+  llvm::SaveAndRestore outer(relations_);
+  ops_.setInsertionPointToEnd(&block);
+  build();
 }
 
-bool Builder::checkSize(ArrayRef<int64_t> shape) {
-  return isReasonable(shape) ||
+Origin Builder::originOf(Value value) const {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument)
+    return origins_.lookup_or(value, Origin::Constants);
+  bool isSmall = isa_and_present<func::FuncOp>(argument.getOwner()->getParentOp()) &&
+                 rankOf(value) <= 1 && !tn::isBounded(value.getType()) &&
+                 product(shapeOf(value).bounds()) <= kLongestSmallInput;
+  return isSmall ? Origin::SmallInputs : Origin::Data;
+}
+
+bool Builder::checkSize(const Shape &shape) {
+  auto mayExist = [&](Extent size) { return requireAtMost(0, size); };
+  return (isReasonable(shape.bounds()) && llvm::all_of(shape, mayExist)) ||
          succeeded(refuse("the shape {0} is negative or too large", describe(shape)));
 }
 
 Value Builder::finish(Operation *op) {
   hasFailed_ = hasFailed_ || failed(verify(op, /*verifyRecursively=*/false));
-  if (llvm::any_of(op->getOperands(), [&](Value operand) { return dependsOnInputs(operand); }))
-    computedFromInputs_.insert(op->getResult(0));
-  return op->getResult(0);
+  Origin origin = tn::isBounded(op) ? Origin::Extents : Origin::Constants;
+  for (Value operand : op->getOperands())
+    origin = std::max(origin, originOf(operand));
+  for (Value result : op->getResults())
+    origins_[result] = isa<tn::IfOp, tn::LoopOp>(op) ? Origin::Data : origin;
+  return op->getNumResults() > 0 ? op->getResult(0) : Value();
 }
 
 Value Builder::finishInferred(Operation *op) {
@@ -40,16 +62,12 @@ Value Builder::finishInferred(Operation *op) {
       hasFailed_ || failed(llvm::cast<InferTypeOpInterface>(op).inferReturnTypes(
                         op->getContext(), location_, op->getOperands(), op->getRawDictionaryAttrs(),
                         op->getPropertiesStorage(), op->getRegions(), types));
-  if (hasFailed_ || !checkSize(llvm::cast<ShapedType>(types.front()).getShape()))
+  if (hasFailed_ || !checkSize(tn::extentsOf(types.front())))
     return op->getOperand(0);
+  // A check of the size must come first.
+  op->moveBefore(ops_.getInsertionBlock(), ops_.getInsertionPoint());
   op->getResult(0).setType(types.front());
   return finish(op);
-}
-
-template <typename Op, typename... Arguments>
-Value Builder::create(ArrayRef<int64_t> shape, Type elementType, Arguments &&...arguments) {
-  auto type = RankedTensorType::get(checkSize(shape) ? shape : ArrayRef<int64_t>(), elementType);
-  return finish(Op::create(ops_, location_, type, std::forward<Arguments>(arguments)...));
 }
 
 Value Builder::constant(ElementsAttr value) {
@@ -79,13 +97,13 @@ Value Builder::scalar(Type type, double number) {
   return constant(DenseElementsAttr::get(RankedTensorType::get({}, type), element(type, number)));
 }
 
-Value Builder::iota(ArrayRef<int64_t> shape, int64_t axis) {
+Value Builder::iota(const Shape &shape, int64_t axis) {
   return spread(create<tn::IotaOp>(shape[axis], ops_.getI64Type(), 0), shape, axis);
 }
 
 Value Builder::map(MapKind kind, ArrayRef<Operand> operands) {
   Type type;
-  Sizes shape;
+  Shape shape;
   for (auto [index, operand] : llvm::enumerate(operands)) {
     if (!operand.tensor)
       continue;
@@ -101,12 +119,14 @@ Value Builder::map(MapKind kind, ArrayRef<Operand> operands) {
     (void)refuse("'{0}' is not defined on {1}", tn::stringifyEnum(kind), describe(type));
 
   auto inputs = llvm::map_to_vector(operands, [&](Operand operand) {
+    if (!operand.size.isStatic())
+      operand.tensor = cast(valueOf(operand.size), type);
     return broadcastTo(operand.tensor ? operand.tensor : scalar(type, operand.number), shape);
   });
   return create<tn::MapOp>(shape, tn::isComparison(kind) ? ops_.getI1Type() : type, kind, inputs);
 }
 
-Value Builder::clamp(Value x, double least, double most) {
+Value Builder::clamp(Value x, Operand least, Operand most) {
   return map(MapKind::Min, {map(MapKind::Max, {x, least}), most});
 }
 
@@ -120,70 +140,40 @@ Value Builder::widen(Value x) {
   return isa<Float16Type, BFloat16Type>(elementTypeOf(x)) ? cast(x, ops_.getF32Type()) : x;
 }
 
-Sizes Builder::commonShape(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
+Shape Builder::commonShape(const Shape &first, const Shape &second) {
   bool isFirstLonger = first.size() >= second.size();
-  Sizes shape(isFirstLonger ? first : second);
+  Shape shape = isFirstLonger ? first : second;
   for (auto [size, other] :
        llvm::zip(llvm::reverse(shape), llvm::reverse(isFirstLonger ? second : first))) {
-    if (size == 1)
-      size = other;
-    else if (other != 1 && other != size)
+    if (size != 1 && other != 1 && !requireEqual(size, other))
       (void)refuse("the shapes {0} and {1} do not broadcast", describe(first), describe(second));
+    else if (size == 1 || (other != 1 && other.isStatic()))
+      size = other;
   }
   return shape;
 }
 
-Value Builder::broadcastTo(Value x, ArrayRef<int64_t> shape) {
+Value Builder::broadcastTo(Value x, const Shape &shape) {
   return spread(x, shape, axisRange(std::ssize(shape) - rankOf(x), std::ssize(shape)));
 }
 
-Value Builder::spread(Value x, ArrayRef<int64_t> shape, ArrayRef<int64_t> axes) {
-  auto fits = [&](int64_t size, int64_t axis) {
-    return axis >= 0 && axis < std::ssize(shape) && (size == 1 || size == shape[axis]);
+Value Builder::spread(Value x, const Shape &shape, ArrayRef<int64_t> axes) {
+  auto fits = [&](Extent size, int64_t axis) {
+    return axis >= 0 && axis < std::ssize(shape) && (size == 1 || requireEqual(size, shape[axis]));
   };
-  if (!std::ranges::equal(shapeOf(x), axes, fits))
-    (void)refuse("the shape {0} does not broadcast to {1}", describe(shapeOf(x)), describe(shape));
-  return shapeOf(x) == shape ? x : create<tn::BroadcastOp>(shape, elementTypeOf(x), x, axes);
+  Shape own = shapeOf(x);
+  if (!std::ranges::equal(own, axes, fits))
+    (void)refuse("the shape {0} does not broadcast to {1}", describe(own), describe(shape));
+  if (!hasFailed_) {
+    for (auto [size, axis] : llvm::zip_equal(own, axes))
+      size = size == 1 ? size : shape[axis];
+    x = conform(x, own);
+  }
+  return own == shape ? x : create<tn::BroadcastOp>(shape, elementTypeOf(x), x, axes);
 }
 
 Value Builder::restore(Value reduced, Value like, ArrayRef<int64_t> axes) {
   return spread(reduced, shapeOf(like), tn::otherAxes(rankOf(like), axes));
-}
-
-Value Builder::reshape(Value x, ArrayRef<int64_t> shape) {
-  if (checkSize(shape) && product(shape) != product(shapeOf(x)))
-    (void)refuse("cannot reshape {0} to {1}", describe(shapeOf(x)), describe(shape));
-  return shapeOf(x) == shape ? x : create<tn::ReshapeOp>(shape, elementTypeOf(x), x);
-}
-
-Value Builder::transpose(Value x, ArrayRef<int64_t> permutation) {
-  return infer<tn::TransposeOp>(x, permutation);
-}
-
-Value Builder::slice(Value x, int64_t axis, int64_t start, int64_t count, int64_t step) {
-  if (hasFailed_)
-    return x;
-  Sizes shape(shapeOf(x));
-  Sizes starts(shape.size(), 0);
-  Sizes steps(shape.size(), 1);
-  // Successive slices of different axes make one op.
-  auto earlier = x.getDefiningOp<tn::SliceOp>();
-  if (earlier && earlier.getStarts()[axis] == 0 && earlier.getSteps()[axis] == 1) {
-    x = earlier.getInput();
-    starts = Sizes(earlier.getStarts());
-    steps = Sizes(earlier.getSteps());
-  }
-  shape[axis] = count;
-  starts[axis] = count > 0 ? start : 0;
-  steps[axis] = count > 1 ? step : 1;
-  return create<tn::SliceOp>(shape, elementTypeOf(x), x, starts, steps);
-}
-
-Value Builder::pad(Value x, ArrayRef<int64_t> low, ArrayRef<int64_t> high, TypedAttr value) {
-  auto isZero = [](int64_t amount) { return amount == 0; };
-  if (llvm::all_of(low, isZero) && llvm::all_of(high, isZero))
-    return x;
-  return infer<tn::PadOp>(x, low, high, value);
 }
 
 Value Builder::reduce(tn::ReduceKind kind, Value x, ArrayRef<int64_t> axes) {
@@ -193,14 +183,30 @@ Value Builder::reduce(tn::ReduceKind kind, Value x, ArrayRef<int64_t> axes) {
 Value Builder::mean(Value x, ArrayRef<int64_t> axes) {
   if (hasFailed_)
     return x;
-  double count = 1;
+  Extent count = 1;
   for (int64_t axis : axes)
-    count *= shapeOf(x)[axis];
+    count = count * shapeOf(x)[axis];
   return map(MapKind::Div, {reduce(tn::ReduceKind::Sum, x, axes), count});
+}
+
+Value Builder::contract(Value lhs, Value rhs, ArrayRef<int64_t> lhsBatch,
+                        ArrayRef<int64_t> rhsBatch, ArrayRef<int64_t> lhsSummed,
+                        ArrayRef<int64_t> rhsSummed) {
+  if (hasFailed_)
+    return lhs;
+  Shape left = shapeOf(lhs);
+  Shape right = shapeOf(rhs);
+  for (auto [first, second] : llvm::zip(llvm::concat<const int64_t>(lhsBatch, lhsSummed),
+                                        llvm::concat<const int64_t>(rhsBatch, rhsSummed)))
+    if (requireEqual(left[first], right[second]))
+      left[first] = right[second] = right[second].isStatic() ? right[second] : left[first];
+  lhs = conform(lhs, left);
+  return infer<tn::ContractOp>(lhs, conform(rhs, right), lhsBatch, rhsBatch, lhsSummed, rhsSummed);
 }
 
 Value Builder::composite(StringRef name, ValueRange inputs, ArrayRef<NamedAttribute> parameters,
                          function_ref<Value(ValueRange)> build) {
+  llvm::SaveAndRestore outer(relations_);
   return finish(tn::createComposite(ops_, location_, name, inputs, parameters, build));
 }
 

@@ -3,7 +3,8 @@ find_package(ONNX REQUIRED CONFIG)
 
 tenon_add_core_library(tenon_import
   SOURCES
-    Builder.cpp Converters.cpp Coordinates.cpp ElementTypes.cpp Importer.cpp Inputs.cpp ModelFile.cpp Node.cpp
+    Builder.cpp BuildExtents.cpp BuildViews.cpp ExtentEvaluator.cpp
+    Converters.cpp Coordinates.cpp ElementTypes.cpp Importer.cpp Inputs.cpp ModelFile.cpp Node.cpp
     Functions.cpp GraphImporter.cpp NewerFields.cpp Opsets.cpp Origins.cpp Survey.cpp Weights.cpp
     ops/Containers.cpp ops/ControlFlow.cpp
     ops/Activations.cpp ops/Elementwise.cpp ops/Generators.cpp ops/Indexing.cpp

@@ -14,19 +14,21 @@ LogicalResult refuseShapes(Builder &b, Value data, Value indices) {
 
 } // namespace
 
-LogicalResult checkIndices(Node &node, Builder &b, Value indices, int64_t size) {
+LogicalResult checkIndices(Node &node, Builder &b, Value indices, Extent size) {
   if (!elementTypeOf(indices).isSignlessInteger(32) &&
       !elementTypeOf(indices).isSignlessInteger(64))
     return b.refuse("the indices must be int32 or int64, but are {0}", describe(indices.getType()));
   if (std::optional<HostTensor> known = node.peek(indices))
     for (int64_t index : known->values<int64_t>())
-      if (index < -size || index >= size)
+      if (!b.requireAtMost(Extent(index < 0 ? ~index : index) + 1, size))
         return b.refuse("index {0} is out of range for an axis of size {1}", index, size);
   return success();
 }
 
 FailureOr<Coordinates> elementCoordinates(Builder &b, Value data, Value indices, int64_t axis) {
-  auto fits = [&](int64_t i) { return i == axis || shapeOf(indices)[i] <= shapeOf(data)[i]; };
+  auto fits = [&](int64_t i) {
+    return i == axis || b.requireAtMost(shapeOf(indices)[i], shapeOf(data)[i]);
+  };
   if (rankOf(indices) != rankOf(data) || !llvm::all_of(llvm::seq(rankOf(data)), fits))
     return refuseShapes(b, data, indices);
   return llvm::map_to_vector(llvm::seq(rankOf(data)), [&](int64_t i) {
@@ -35,17 +37,18 @@ FailureOr<Coordinates> elementCoordinates(Builder &b, Value data, Value indices,
 }
 
 FailureOr<Coordinates> tupleCoordinates(Builder &b, Value data, Value indices, int64_t batchRank) {
-  ArrayRef<int64_t> shape = shapeOf(indices);
-  if (batchRank < 0 || batchRank >= rankOf(indices) || shape.back() < 1 ||
-      batchRank + shape.back() > rankOf(data) ||
-      shape.take_front(batchRank) != shapeOf(data).take_front(batchRank))
+  Shape shape = shapeOf(indices);
+  int64_t depth = shape.empty() ? 0 : b.fixed(shape.back());
+  if (batchRank < 0 || batchRank >= rankOf(indices) || depth < 1 ||
+      batchRank + depth > rankOf(data) ||
+      !b.requireEqual(shape.first(batchRank), shapeOf(data).first(batchRank)))
     return refuseShapes(b, data, indices);
   Coordinates coordinates;
   for (int64_t axis : llvm::seq(batchRank))
-    coordinates.push_back(b.iota(shape.drop_back(), axis));
-  for (int64_t column : llvm::seq(shape.back()))
+    coordinates.push_back(b.iota(shape.dropLast(), axis));
+  for (int64_t column : llvm::seq(depth))
     coordinates.push_back(
-        b.reshape(b.slice(indices, rankOf(indices) - 1, column, 1), shape.drop_back()));
+        b.reshape(b.slice(indices, rankOf(indices) - 1, column, 1), shape.dropLast()));
   return coordinates;
 }
 
@@ -55,23 +58,21 @@ FailureOr<Rows> rowsAt(Node &node, Builder &b, Value data,
     return failure();
   Type indexType = b.ops().getI64Type();
   Value positions = b.scalar(indexType, 0);
-  for (auto [coordinate, axisSize] : llvm::zip(*coordinates, shapeOf(data))) {
-    if (failed(checkIndices(node, b, coordinate, axisSize)))
+  for (auto [coordinate, size] : llvm::zip(*coordinates, shapeOf(data))) {
+    if (failed(checkIndices(node, b, coordinate, size)))
       return failure();
-    double size = axisSize;
     Value index = b.cast(coordinate, indexType);
     index = b.map(Select, {b.map(Lt, {index, 0.0}), b.map(Add, {index, size}), index});
-    positions = b.map(Add, {b.map(Mul, {positions, size}), index});
+    positions = b.map(Add, {b.map(Mul, {positions, Extent(size.bound())}), index});
   }
-  Sizes tableShape = {product(shapeOf(data).take_front(coordinates->size()))};
-  llvm::append_range(tableShape, shapeOf(data).drop_front(coordinates->size()));
-  Rows rows = {b.reshape(data, tableShape), positions};
+  Shape stored = product(shapeOf(data).first(coordinates->size()).bounds());
+  Rows rows = {b.view(data, stored + shapeOf(data).dropFirst(coordinates->size())), positions};
   return b.hasFailed() ? FailureOr<Rows>() : rows;
 }
 
 Value gatherAt(Node &node, Builder &b, Value data, const FailureOr<Coordinates> &coordinates) {
   FailureOr<Rows> rows = rowsAt(node, b, data, coordinates);
-  return failed(rows) ? data : b.infer<tn::GatherOp>(rows->table, rows->positions, 0);
+  return failed(rows) ? data : b.gather(rows->table, rows->positions, 0);
 }
 
 } // namespace tenon::importer

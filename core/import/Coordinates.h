@@ -9,7 +9,7 @@ namespace tenon::importer {
 using Coordinates = llvm::SmallVector<mlir::Value>;
 
 /// Refuses constant indices that lie outside an axis of `size`.
-mlir::LogicalResult checkIndices(Node &node, Builder &b, mlir::Value indices, int64_t size);
+mlir::LogicalResult checkIndices(Node &node, Builder &b, mlir::Value indices, Extent size);
 
 /// `indices` along `axis`, and each element's own position along the others.
 mlir::FailureOr<Coordinates> elementCoordinates(Builder &b, mlir::Value data, mlir::Value indices,
@@ -19,7 +19,8 @@ mlir::FailureOr<Coordinates> elementCoordinates(Builder &b, mlir::Value data, ml
 mlir::FailureOr<Coordinates> tupleCoordinates(Builder &b, mlir::Value data, mlir::Value indices,
                                               int64_t batchRank);
 
-/// `data` with the axes that the coordinates index merged into one, and their positions along it.
+/// `data` with the axes that the coordinates index merged into one, as they are stored, and
+/// their positions along it.
 struct Rows {
   mlir::Value table;
   mlir::Value positions;

@@ -3,6 +3,8 @@
 #include "core/target/Types.h"
 #include "hal/Tensor.h"
 
+#include <llvm/Support/InterleavedRange.h>
+
 #include <array>
 
 using namespace mlir;
@@ -68,12 +70,12 @@ std::string describeDataType(int64_t dataType) {
 
 std::string describe(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return hal::TensorType{toElementType(tensor.getElementType()), tensor.getShape()}.str();
+    return describe(tensor.getElementType()) + "[" + describe(tn::extentsOf(tensor)) + "]";
   return std::string(hal::elementName(toElementType(type)));
 }
 
-std::string describe(ArrayRef<int64_t> shape) {
-  return hal::formatShape(shape);
+std::string describe(const Shape &shape) {
+  return shape.empty() ? "scalar" : llvm::interleaved(shape, "x").str();
 }
 
 bool isReasonable(ArrayRef<int64_t> shape) {

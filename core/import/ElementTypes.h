@@ -1,7 +1,8 @@
 // ONNX's numbers for element types, and the words in which messages describe tensors.
 #pragma once
 
-#include <mlir/IR/BuiltinTypes.h>
+#include "core/import/Shape.h"
+
 #include <tenon/abi/base.h>
 
 #include <string>
@@ -17,8 +18,8 @@ std::string describeDataType(int64_t dataType);
 /// "float32" for an element type, and "float32[2x3]" for a tensor.
 std::string describe(mlir::Type type);
 
-/// "2x3", or "scalar".
-std::string describe(llvm::ArrayRef<int64_t> shape);
+/// "2x3", "2x..512" if bounded, or "scalar".
+std::string describe(const Shape &shape);
 
 /// Whether no size is negative, and the sizes other than 0 multiply to at most 2^40. Within this
 /// limit, arithmetic on sizes and strides cannot overflow.

@@ -42,7 +42,7 @@ struct Scope {
 
 class GraphImporter {
 public:
-  GraphImporter(ModelFile &model, ArrayRef<BoundInput> inputs, func::FuncOp function)
+  GraphImporter(ModelFile &model, const BoundInputs &inputs, func::FuncOp function)
       : model_(model), inputs_(inputs), function_(function),
         builder_(*function.addEntryBlock(), function.getLoc()),
         evaluator_([this](BlockArgument argument) { return specialize(argument); },
@@ -53,6 +53,7 @@ public:
 private:
   class NodeSubgraphs;
 
+  void bindSymbols();
   FailureOr<Data> convertGraph(onnx::GraphProto &graph, Scope &scope);
   LogicalResult convertNodes(Scope &scope);
   FailureOr<Data> convertOp(onnx::NodeProto &proto, Data inputs, Scope &scope);
@@ -70,7 +71,7 @@ private:
   std::optional<HostTensor> specialize(BlockArgument argument);
 
   ModelFile &model_;
-  ArrayRef<BoundInput> inputs_;
+  const BoundInputs &inputs_;
   func::FuncOp function_;
   Builder builder_;
   Evaluator evaluator_;
@@ -113,13 +114,24 @@ LogicalResult GraphImporter::run(ArrayRef<hal::DeclaredTensor> outputs) {
   onnx::GraphProto &graph = *model_.proto.mutable_graph();
   Weights weights;
   Scope scope{*graph.mutable_node(), model_.opsets, weights, function_.getLoc()};
-  for (auto [index, input] : llvm::enumerate(inputs_)) {
+  for (auto [index, input] : llvm::enumerate(inputs_.tensors)) {
     function_.setArgAttr(index, tn::kNameAttribute, builder_.ops().getStringAttr(input.name));
     if (failed(define(input.name, Datum(function_.getArgument(index)), scope)))
       return failure();
   }
+  bindSymbols();
   FailureOr<Data> results = convertGraph(graph, scope);
   return failed(results) ? failure() : finish(outputs, *results);
+}
+
+void GraphImporter::bindSymbols() {
+  OpBuilder &ops = builder_.ops();
+  for (auto [least, most] : inputs_.symbols) {
+    auto attributes = ops.getDictionaryAttr({{tn::kLeastAttribute, ops.getI64IntegerAttr(least)}});
+    (void)function_.insertArgument(function_.getNumArguments(), tn::tensorOf({}, ops.getI64Type()),
+                                   attributes, function_.getLoc());
+    builder_.bind(function_.getArguments().back(), least, most);
+  }
 }
 
 FailureOr<Data> GraphImporter::convertGraph(onnx::GraphProto &graph, Scope &scope) {
@@ -230,6 +242,10 @@ LogicalResult GraphImporter::finish(ArrayRef<hal::DeclaredTensor> outputs, Array
                              describe(declared), describe(elementTypeOf(*result)));
     results.push_back(*result);
   }
+  for (size_t index : llvm::seq(outputs.size()))
+    for (Extent size : shapeOf(results[index]))
+      if (!size.isStatic())
+        results.push_back(builder_.valueOf(size));
 
   OpBuilder &ops = builder_.ops();
   func::ReturnOp::create(ops, function_.getLoc(), results);
@@ -297,9 +313,9 @@ LogicalResult GraphImporter::refuseUndefined(StringRef name, const Scope &scope)
 }
 
 std::optional<HostTensor> GraphImporter::specialize(BlockArgument argument) {
-  const BoundInput &input = inputs_[argument.getArgNumber()];
+  const BoundInput &input = inputs_.tensors[argument.getArgNumber()];
   if (!input.value) {
-    unknownInput_ = input.name;
+    unknownInput_ = tn::isBounded(input.type) ? "" : input.name;
     return std::nullopt;
   }
   ArrayRef bytes(reinterpret_cast<const char *>(input.value->data.data()),
@@ -311,7 +327,7 @@ std::optional<HostTensor> GraphImporter::specialize(BlockArgument argument) {
 
 } // namespace
 
-LogicalResult importGraph(ModelFile &model, ArrayRef<BoundInput> inputs,
+LogicalResult importGraph(ModelFile &model, const BoundInputs &inputs,
                           ArrayRef<hal::DeclaredTensor> outputs, func::FuncOp function) {
   return GraphImporter(model, inputs, function).run(outputs);
 }

@@ -28,13 +28,13 @@ OwningOpRef<ModuleOp> importOnnx(const std::filesystem::path &model,
   FailureOr<hal::Signature> signature = signatureOf(file->proto.graph(), location);
   if (failed(signature))
     return nullptr;
-  FailureOr<std::vector<BoundInput>> bound = bindInputs(signature->inputs, inputs, location);
+  FailureOr<BoundInputs> bound = bindInputs(signature->inputs, inputs, location);
   if (failed(bound))
     return nullptr;
 
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
-  auto types =
-      llvm::map_to_vector(*bound, [](const BoundInput &input) -> Type { return input.type; });
+  auto types = llvm::map_to_vector(bound->tensors,
+                                   [](const BoundInput &input) -> Type { return input.type; });
   auto function = func::FuncOp::create(location, "main", FunctionType::get(&context, types, {}));
   module->push_back(function);
   if (failed(importGraph(*file, *bound, signature->outputs, function)))

@@ -12,14 +12,6 @@ using namespace mlir;
 namespace tenon::importer {
 namespace {
 
-/// A symbol's size, and the input that decided it.
-struct SymbolSize {
-  int64_t size;
-  StringRef input;
-};
-
-using Symbols = llvm::StringMap<SymbolSize>;
-
 /// "[batch, 3, ?]".
 std::string describeDeclared(ArrayRef<hal::Dimension> shape) {
   auto words = llvm::map_to_vector(shape, [](const hal::Dimension &dimension) -> std::string {
@@ -30,85 +22,155 @@ std::string describeDeclared(ArrayRef<hal::Dimension> shape) {
   return "[" + llvm::join(words, ", ") + "]";
 }
 
-bool fits(const hal::Dimension &dimension, int64_t size) {
-  return dimension.size.value_or(size) == size;
+/// "1..512", or "37".
+std::string describeRange(SizeRange range) {
+  return (range.least == range.most ? "" : std::to_string(range.least) + "..") +
+         std::to_string(range.most);
 }
 
-LogicalResult checkBinding(const hal::DeclaredTensor &input, const hal::InputBinding &binding,
-                           Symbols &symbols, Location location) {
-  hal::TensorType expected{input.element, binding.shape};
-  if (binding.value && binding.value->type != expected)
-    return refuse(location, "input '{0}' must be {1}, but was given {2}", input.name,
-                  expected.str(), binding.value->type.str());
-  if (!input.shape)
-    return success();
-  if (!std::ranges::equal(*input.shape, binding.shape, fits))
-    return refuse(location, "input '{0}' must have the shape {1}, but was given [{2}]", input.name,
-                  describeDeclared(*input.shape), llvm::iterator_range(binding.shape));
+SmallVector<SizeRange> rangesOf(const hal::InputBinding &binding) {
+  SmallVector<SizeRange> ranges;
+  for (auto [axis, most] : llvm::enumerate(binding.shape))
+    ranges.push_back({axis < binding.least.size() ? binding.least[axis] : most, most});
+  return ranges;
+}
 
-  for (auto [dimension, size] : llvm::zip_equal(*input.shape, binding.shape)) {
-    if (dimension.symbol.empty())
-      continue;
-    SymbolSize first =
-        symbols.try_emplace(dimension.symbol, SymbolSize{size, input.name}).first->second;
-    if (first.size != size)
-      return refuse(location, "dimension '{0}' is {1} in input '{2}', but {3} in input '{4}'",
-                    dimension.symbol, first.size, first.input, size, input.name);
-  }
+/// Decides the shape of each input in turn.
+class ShapeBinder {
+public:
+  explicit ShapeBinder(Location location) : location_(location) {}
+
+  FailureOr<Shape> bind(const hal::DeclaredTensor &input, const hal::InputBinding &binding);
+  FailureOr<Shape> infer(const hal::DeclaredTensor &input) const;
+  std::vector<SizeRange> symbols() const { return symbols_; }
+
+private:
+  /// The size of the dimensions that share a name, and the input that decided it.
+  struct Named {
+    Extent extent;
+    SizeRange range;
+    StringRef input;
+  };
+
+  LogicalResult check(const hal::DeclaredTensor &input, const hal::InputBinding &binding) const;
+  Extent extentFor(SizeRange range);
+
+  Location location_;
+  std::vector<SizeRange> symbols_;
+  llvm::StringMap<Named> named_;
+};
+
+LogicalResult ShapeBinder::check(const hal::DeclaredTensor &input,
+                                 const hal::InputBinding &binding) const {
+  SmallVector<SizeRange> ranges = rangesOf(binding);
+  std::string given = llvm::join(llvm::map_to_vector(ranges, describeRange), ", ");
+  auto isEmpty = [](SizeRange range) { return range.least < 0 || range.least > range.most; };
+  if (!binding.least.empty() && llvm::any_of(ranges, isEmpty))
+    return refuse(location_, "input '{0}' has the shape [{1}], with a negative or empty range",
+                  input.name, given);
+  hal::TensorType expected{input.element, binding.shape};
+  if (binding.value && binding.least.empty() && binding.value->type != expected)
+    return refuse(location_, "input '{0}' must be {1}, but was given {2}", input.name,
+                  expected.str(), binding.value->type.str());
+  auto fits = [](const hal::Dimension &dimension, SizeRange range) {
+    return !dimension.size || (dimension.size == range.least && dimension.size == range.most);
+  };
+  if (input.shape && !std::ranges::equal(*input.shape, ranges, fits))
+    return refuse(location_, "input '{0}' must have the shape {1}, but was given [{2}]", input.name,
+                  describeDeclared(*input.shape), given);
   return success();
 }
 
-FailureOr<hal::Shape> inferShape(const hal::DeclaredTensor &input, const Symbols &symbols,
-                                 Location location) {
+Extent ShapeBinder::extentFor(SizeRange range) {
+  if (range.least == range.most)
+    return range.most;
+  symbols_.push_back(range);
+  return {getAffineSymbolExpr(symbols_.size() - 1, location_.getContext()), range.most};
+}
+
+FailureOr<Shape> ShapeBinder::bind(const hal::DeclaredTensor &input,
+                                   const hal::InputBinding &binding) {
+  if (failed(check(input, binding)))
+    return failure();
+  Shape shape;
+  for (auto [axis, range] : llvm::enumerate(rangesOf(binding))) {
+    StringRef name = input.shape ? StringRef((*input.shape)[axis].symbol) : "";
+    if (name.empty()) {
+      shape.push_back(extentFor(range));
+      continue;
+    }
+    if (!named_.contains(name))
+      named_[name] = {extentFor(range), range, input.name};
+    const Named &first = named_[name];
+    bool isOneOfThem = range.least == range.most && range.least >= first.range.least &&
+                       range.most <= first.range.most;
+    if (!isOneOfThem && (range.least != first.range.least || range.most != first.range.most))
+      return refuse(location_, "dimension '{0}' is {1} in input '{2}', but {3} in input '{4}'",
+                    name, describeRange(first.range), first.input, describeRange(range),
+                    input.name);
+    shape.push_back(first.extent);
+  }
+  return shape;
+}
+
+FailureOr<Shape> ShapeBinder::infer(const hal::DeclaredTensor &input) const {
   if (!input.shape)
-    return refuse(location, "input '{0}' has no declared shape: give one with --shape {0}=...",
+    return refuse(location_, "input '{0}' has no declared shape: give one with --shape {0}=...",
                   input.name);
-  hal::Shape shape;
+  Shape shape;
   bool isComplete = true;
   for (const hal::Dimension &dimension : *input.shape) {
-    auto symbol = symbols.find(dimension.symbol);
-    isComplete &= dimension.size || symbol != symbols.end();
-    shape.push_back(dimension.size.value_or(symbol != symbols.end() ? symbol->second.size : 1));
+    auto named = named_.find(dimension.symbol);
+    isComplete &= dimension.size || named != named_.end();
+    shape.push_back(dimension.size ? *dimension.size
+                                   : (named != named_.end() ? named->second.extent : 1));
   }
   if (!isComplete)
-    return refuse(location,
+    return refuse(location_,
                   "input '{0}' has the shape {1}, which is not fixed: give its sizes, as in "
                   "--shape {0}={2}",
-                  input.name, describeDeclared(*input.shape), describe(shape));
+                  input.name, describeDeclared(*input.shape), describe(shape.bounds()));
   return shape;
 }
 
 } // namespace
 
-FailureOr<std::vector<BoundInput>> bindInputs(ArrayRef<hal::DeclaredTensor> declared,
-                                              ArrayRef<hal::InputBinding> bindings,
-                                              Location location) {
-  Symbols symbols;
-  llvm::StringMap<const hal::InputBinding *> bound;
-  for (const hal::InputBinding &binding : bindings) {
-    const auto *input = std::ranges::find(declared, binding.name, &hal::DeclaredTensor::name);
+FailureOr<BoundInputs> bindInputs(ArrayRef<hal::DeclaredTensor> declared,
+                                  ArrayRef<hal::InputBinding> bindings, Location location) {
+  ShapeBinder binder(location);
+  llvm::StringMap<std::pair<Shape, const hal::Tensor *>> bound;
+  // Ranges come first, so that a size in one of them does not fix its name.
+  auto ordered = llvm::to_vector(llvm::make_pointer_range(bindings));
+  llvm::sort(ordered, [](const hal::InputBinding *a, const hal::InputBinding *b) {
+    return std::pair(a->least.empty(), a) < std::pair(b->least.empty(), b);
+  });
+  for (const hal::InputBinding *binding : ordered) {
+    const auto *input = std::ranges::find(declared, binding->name, &hal::DeclaredTensor::name);
     if (input == declared.end()) {
       auto names = llvm::map_to_vector(declared, [](const auto &other) { return other.name; });
-      return refuse(location, "the model has no input '{0}': its inputs are [{1}]", binding.name,
+      return refuse(location, "the model has no input '{0}': its inputs are [{1}]", binding->name,
                     llvm::join(names, ", "));
     }
-    if (!bound.try_emplace(binding.name, &binding).second)
-      return refuse(location, "input '{0}' was given twice", binding.name);
-    if (failed(checkBinding(*input, binding, symbols, location)))
-      return failure();
-  }
-
-  std::vector<BoundInput> inputs;
-  for (const hal::DeclaredTensor &input : declared) {
-    const hal::InputBinding *binding = bound.lookup(input.name);
-    FailureOr<hal::Shape> shape = binding ? binding->shape : inferShape(input, symbols, location);
+    if (bound.contains(binding->name))
+      return refuse(location, "input '{0}' was given twice", binding->name);
+    FailureOr<Shape> shape = binder.bind(*input, *binding);
     if (failed(shape))
       return failure();
-    if (!isReasonable(*shape))
+    bool hasValue = binding->value && Shape(binding->value->type.shape) == *shape;
+    bound[binding->name] = {*shape, hasValue ? binding->value : nullptr};
+  }
+
+  BoundInputs inputs{.symbols = binder.symbols()};
+  for (const hal::DeclaredTensor &input : declared) {
+    auto [given, value] = bound.lookup(input.name);
+    FailureOr<Shape> shape = bound.contains(input.name) ? given : binder.infer(input);
+    if (failed(shape))
+      return failure();
+    if (!isReasonable(shape->bounds()))
       return refuse(location, "input '{0}' has the shape {1}, which is negative or too large",
                     input.name, describe(*shape));
-    auto type = RankedTensorType::get(*shape, toMlirType(location.getContext(), input.element));
-    inputs.push_back({input.name, type, binding ? binding->value : nullptr});
+    Type element = toMlirType(location.getContext(), input.element);
+    inputs.tensors.push_back({input.name, tn::tensorOf(*shape, element), value});
   }
   return inputs;
 }

@@ -11,14 +11,25 @@ namespace tenon::importer {
 struct BoundInput {
   std::string name;
   mlir::RankedTensorType type;
-  /// Null unless the caller gave a value.
+  /// Null unless the caller gave a value, and the shape is static.
   const hal::Tensor *value = nullptr;
+};
+
+/// The sizes that one symbol of the inputs' shapes may have.
+struct SizeRange {
+  int64_t least;
+  int64_t most;
+};
+
+struct BoundInputs {
+  std::vector<BoundInput> tensors;
+  std::vector<SizeRange> symbols;
 };
 
 /// Checks `bindings` against what the model declares. An input without a binding takes its symbolic
 /// sizes from the inputs that have one.
-mlir::FailureOr<std::vector<BoundInput>> bindInputs(llvm::ArrayRef<hal::DeclaredTensor> declared,
-                                                    llvm::ArrayRef<hal::InputBinding> bindings,
-                                                    mlir::Location location);
+mlir::FailureOr<BoundInputs> bindInputs(llvm::ArrayRef<hal::DeclaredTensor> declared,
+                                        llvm::ArrayRef<hal::InputBinding> bindings,
+                                        mlir::Location location);
 
 } // namespace tenon::importer

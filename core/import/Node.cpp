@@ -1,5 +1,6 @@
 #include "core/import/Node.h"
 
+#include "core/import/ExtentEvaluator.h"
 #include "core/import/Subgraphs.h"
 #include "core/target/Types.h"
 
@@ -51,30 +52,60 @@ const Datum &Node::datum(size_t index) {
 std::optional<HostTensor> Node::evaluate(Value value, StringRef what) {
   if (builder_.hasFailed())
     return std::nullopt;
+  graph_.unknownInput.clear();
   std::optional<HostTensor> tensor = graph_.evaluator.valueOf(value);
   if (!tensor && !graph_.unknownInput.empty())
     (void)builder_.refuse("{0} depends on the value of input '{1}', which must therefore be given "
                           "when the model is compiled",
                           what, graph_.unknownInput);
+  else if (!tensor && builder_.symbolCount() > 0)
+    (void)builder_.refuse("{0} depends on what is known only at run time", what);
   else if (!tensor)
     (void)builder_.refuse("{0} comes from a tensor that is too large to evaluate", what);
   return tensor;
 }
 
 std::optional<HostTensor> Node::peek(Value value) {
-  if (builder_.hasFailed() || builder_.dependsOnInputs(value) ||
-      product(shapeOf(value)) > kMostPeekedElements)
+  if (builder_.hasFailed() || builder_.originOf(value) != Origin::Constants ||
+      product(shapeOf(value).bounds()) > kMostPeekedElements)
     return std::nullopt;
   return graph_.evaluator.valueOf(value);
 }
 
-std::optional<Sizes> Node::integerInput(size_t index) {
+std::optional<Shape> Node::peekExtents(Value value) {
+  return evaluateExtents(builder_, value, [&](Value part) { return peek(part); });
+}
+
+std::optional<Shape> Node::findExtents(Value value) {
+  if (std::optional<Shape> known = peekExtents(value))
+    return known;
+  return evaluateExtents(builder_, value, [&](Value part) {
+    return builder_.originOf(part) < Origin::Data ? graph_.evaluator.valueOf(part) : std::nullopt;
+  });
+}
+
+std::optional<Shape> Node::extentInput(size_t index) {
+  Value value = listInput(index);
+  if (std::optional<Shape> known = value ? findExtents(value) : std::nullopt)
+    return known;
+  return integerInput(index);
+}
+
+Value Node::listInput(size_t index) {
   Value value = input(index);
-  if (!value)
-    return std::nullopt;
-  if (isFloat(value) || rankOf(value) > 1)
+  if (value && (isFloat(value) || rankOf(value) > 1))
     (void)builder_.refuse("input '{0}' must be a list of integers, but is {1}", proto_.input(index),
                           describe(value.getType()));
+  return value;
+}
+
+std::optional<Sizes> Node::integerInput(size_t index) {
+  Value value = listInput(index);
+  if (!value)
+    return std::nullopt;
+  if (builder_.symbolCount() > 0)
+    if (std::optional<Shape> known = peekExtents(value))
+      return builder_.fixed(*known);
   std::optional<HostTensor> tensor = evaluate(value);
   return tensor ? tensor->values<int64_t>() : Sizes();
 }

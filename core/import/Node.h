@@ -25,7 +25,7 @@ struct GraphContext {
   /// Knows the values of the model's inputs that the caller gave.
   Evaluator &evaluator;
   /// The input whose value `evaluator` last needed in vain.
-  const std::string &unknownInput;
+  std::string &unknownInput;
   Subgraphs &subgraphs;
 };
 
@@ -52,6 +52,14 @@ public:
   std::optional<HostTensor> evaluate(mlir::Value value, llvm::StringRef what = "a shape or a mode");
   /// The elements of `value` if it is small and depends on no input; this never fails.
   std::optional<HostTensor> peek(mlir::Value value);
+  /// The elements of a short list as expressions, if constants and extents alone decide them.
+  std::optional<Shape> peekExtents(mlir::Value value);
+  /// The same, but specializes the model on small inputs if it has their values. Neither fails.
+  std::optional<Shape> findExtents(mlir::Value value);
+  /// `integerInput` for sizes, which may be bounded.
+  std::optional<Shape> extentInput(size_t index);
+  /// An input that must be a list of integers, or one; null if omitted.
+  mlir::Value listInput(size_t index);
   /// `evaluate` for an input of integers. Nothing if that is omitted.
   std::optional<Sizes> integerInput(size_t index);
   /// A list that was the attribute `name` before `inputOpset`, and is an input since.

@@ -52,18 +52,22 @@ LogicalResult slideWindow(MaybeLocation location, MutableArrayRef<Extent> extent
   for (auto [extent, size, stride, dilation] : llvm::zip(extents, sizes, strides, dilations)) {
     std::optional<int64_t> reach = llvm::checkedMulAdd<int64_t>(size - 1, dilation, 1);
     // A window of one element also fits an empty dimension, where it has no position.
-    if (!reach || *reach > std::max<int64_t>(extent.bound, 1))
+    if (!reach || *reach > std::max<int64_t>(extent.bound(), 1))
       return emitOptionalError(location, "a window of size ", size, " and dilation ", dilation,
-                               " does not fit a dimension of size ", extent.bound);
-    extent.bound = llvm::divideCeilSigned(extent.bound - *reach + 1, stride);
+                               " does not fit a dimension of size ", extent.bound());
+    extent = (extent - *reach).floorDiv(stride) + 1;
   }
   return success();
 }
 
 LogicalResult grow(MaybeLocation location, Extent &extent, Extent amount) {
-  extent.isDynamic |= amount.isDynamic;
-  if (llvm::AddOverflow(extent.bound, amount.bound, extent.bound))
+  if (amount == 0)
+    return success();
+  if (!extent.isStatic() || !amount.isStatic())
+    return emitOptionalError(location, "only a static dimension can be padded or joined");
+  if (!llvm::checkedAdd(extent.bound(), amount.bound()))
     return emitOptionalError(location, "a dimension's size overflows");
+  extent = extent + amount;
   return success();
 }
 
@@ -98,7 +102,7 @@ LogicalResult PadOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocation l
       adaptor.getValue().getType() != elementType)
     return emitOptionalError(location, "the padding value must be a scalar of type ", elementType);
   for (auto [extent, low, high] : llvm::zip_equal(result, adaptor.getLow(), adaptor.getHigh()))
-    if (failed(grow(location, extent, {low})) || failed(grow(location, extent, {high})))
+    if (failed(grow(location, extent, low)) || failed(grow(location, extent, high)))
       return failure();
   inferredReturnTypes.push_back(tensorOf(result, elementType));
   return success();
@@ -138,7 +142,8 @@ LogicalResult GatherOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocatio
     return emitOptionalError(location, "indices must be i32 or i64, not ", indexType);
   if (adaptor.getAxis() >= result.size())
     return emitOptionalError(location, "gathering needs an axis of its data");
-  if (result[adaptor.getAxis()].bound == 0 && !llvm::is_contained(indices, Extent{0}))
+  if (result[adaptor.getAxis()].bound() == 0 &&
+      cast<ShapedType>(adaptor.getIndices().getType()).getNumElements() > 0)
     return emitOptionalError(location, "cannot gather from an empty dimension");
   result.insert(result.erase(&result[adaptor.getAxis()]), indices.begin(), indices.end());
   inferredReturnTypes.push_back(tensorOf(result, getElementTypeOrSelf(adaptor.getData())));
@@ -198,13 +203,13 @@ LogicalResult ConvolveOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocat
   ArrayRef<int64_t> filter = filterType.getShape();
   if (failed(checkNumbers(location, adaptor.getOperands())))
     return failure();
-  if (result.size() < 2 || filter.size() != result.size() || !filterType.hasStaticShape())
+  if (result.size() < 2 || filter.size() != result.size() || isBounded(filterType))
     return emitOptionalError(location, "the filter must be static and of the input's rank");
 
   int64_t groups = adaptor.getGroupsAttr().getInt();
-  int64_t channels = result.back().bound;
+  int64_t channels = result.back().bound();
   int64_t groupChannels = filter[filter.size() - 2];
-  if (groups < 1 || result.back().isDynamic || channels % groups != 0 ||
+  if (groups < 1 || !result.back().isStatic() || channels % groups != 0 ||
       channels / groups != groupChannels || filter.back() % groups != 0)
     return emitOptionalError(location, "a filter from ", groupChannels, " to ", filter.back(),
                              " channels does not fit ", channels, " input channels in ", groups,
@@ -212,7 +217,7 @@ LogicalResult ConvolveOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocat
   if (failed(slideWindow(location, MutableArrayRef(result).drop_front().drop_back(),
                          filter.drop_back(2), adaptor.getStrides(), adaptor.getDilations())))
     return failure();
-  result.back() = {filter.back()};
+  result.back() = filter.back();
   inferredReturnTypes.push_back(tensorOf(result, filterType.getElementType()));
   return success();
 }
@@ -243,6 +248,8 @@ LogicalResult SortOp::inferReturnTypes(MLIRContext *context, MaybeLocation locat
                                        SmallVectorImpl<Type> &inferredReturnTypes) {
   if (adaptor.getAxis() >= extentsOf(adaptor.getInput()).size())
     return emitOptionalError(location, "sorting needs an axis of its input");
+  if (!extentsOf(adaptor.getInput())[adaptor.getAxis()].isStatic())
+    return emitOptionalError(location, "only a static dimension can be sorted");
   inferredReturnTypes.push_back(
       withElementType(adaptor.getInput().getType(), IntegerType::get(context, 64)));
   return checkNumbers(location, adaptor.getOperands());
@@ -256,6 +263,8 @@ LogicalResult ScatterOp::inferReturnTypes(MLIRContext * /*context*/, MaybeLocati
   if (data.size() != 2 || rows.size() != 1 ||
       !getElementTypeOrSelf(adaptor.getRows()).isSignlessInteger(64))
     return emitOptionalError(location, "scattering needs a matrix, and a vector of i64 rows");
+  if (!rows[0].isStatic())
+    return emitOptionalError(location, "scattering needs a static number of updates");
   Type updates = tensorOf({rows[0], data[1]}, getElementTypeOrSelf(adaptor.getData()));
   if (adaptor.getUpdates().getType() != updates)
     return emitOptionalError(location, "the updates must be ", updates, ", not ",

@@ -2,16 +2,12 @@
 // others.
 #include "core/tn/Ops.h"
 
-#include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/CheckedArithmetic.h>
 #include <mlir/IR/DialectImplementation.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "core/tn/Dialect.cpp.inc"
-
-#define GET_ATTRDEF_CLASSES
-#include "core/tn/Attributes.cpp.inc"
 
 #define GET_OP_CLASSES
 #include "core/tn/Ops.cpp.inc"
@@ -33,26 +29,25 @@ Type mapResultType(MapKind kind, Type dataType) {
   return dataType;
 }
 
-int64_t elementBound(Type tensor) {
-  int64_t count = 1;
-  for (Extent extent : extentsOf(tensor))
-    count *= extent.bound;
-  return count;
+bool isSliceInside(int64_t inputSize, int64_t count, int64_t start, int64_t step) {
+  if (count == 0)
+    return true;
+  std::optional<int64_t> last = llvm::checkedMulAdd(count - 1, step, start);
+  return last && std::min(start, *last) >= 0 && std::max(start, *last) < inputSize;
 }
 
-bool isSliceInside(Extent input, Extent result, int64_t start, int64_t step) {
-  if (input.isDynamic || result.isDynamic)
-    return input == result && start == 0 && step == 1;
-  if (result.bound == 0)
-    return true;
-  std::optional<int64_t> last = llvm::checkedMulAdd(result.bound - 1, step, start);
-  return last && std::min(start, *last) >= 0 && std::max(start, *last) < input.bound;
+LogicalResult verifyYields(Operation *op) {
+  for (Region &region : op->getRegions()) {
+    auto yield = dyn_cast<YieldOp>(region.front().back());
+    if (!yield || !llvm::equal(yield.getValues().getTypes(), op->getResultTypes()))
+      return op->emitOpError("needs a body that yields its results");
+  }
+  return success();
 }
 
 } // namespace
 
 void TnDialect::initialize() {
-  addAttributes<BoundsAttr>();
   addOperations<
 #define GET_OP_LIST
 #include "core/tn/Ops.cpp.inc"
@@ -60,12 +55,14 @@ void TnDialect::initialize() {
 }
 
 LogicalResult ConstantOp::verify() {
+  if (isBounded(getType()))
+    return emitOpError("cannot be bounded");
   if (isa<DenseElementsAttr>(getValue()))
     return success();
   auto resource = dyn_cast<DenseResourceElementsAttr>(getValue());
   if (!resource)
     return emitOpError("needs dense elements or a dense resource");
-  if (!getType().hasStaticShape() || std::ssize(resource.getData()) != tensorBytes(getType()))
+  if (std::ssize(resource.getData()) != tensorBytes(getType()))
     return emitOpError("has a resource of ")
            << resource.getData().size() << " bytes, which does not fit " << getType();
   return success();
@@ -123,22 +120,18 @@ LogicalResult BroadcastOp::verify() {
       return emitOpError("can stretch only dimensions of size 1");
     previous = axis;
   }
-  if (getType().getNumDynamicDims() != getInput().getType().getNumDynamicDims())
-    return emitOpError("cannot add a dynamic dimension");
   return verifySameElementType(*this);
 }
 
 LogicalResult ReshapeOp::verify() {
-  if (elementBound(getInput().getType()) != elementBound(getType()))
+  if (getInput().getType().getNumElements() != getType().getNumElements())
     return emitOpError("cannot change the number of elements");
-  if (getType().getNumDynamicDims() != (getInput().getType().hasStaticShape() ? 0 : 1))
-    return emitOpError("needs one dynamic dimension if its input has any, and otherwise none");
   return verifySameElementType(*this);
 }
 
 LogicalResult SliceOp::verify() {
-  SmallVector<Extent> input = extentsOf(getInput().getType());
-  SmallVector<Extent> result = extentsOf(getType());
+  ArrayRef<int64_t> input = getInput().getType().getShape();
+  ArrayRef<int64_t> result = getType().getShape();
   if (!llvm::all_equal({input.size(), result.size(), getStarts().size(), getSteps().size()}))
     return emitOpError("needs one start, step and size for each input dimension");
   if (llvm::is_contained(getSteps(), 0))
@@ -150,21 +143,37 @@ LogicalResult SliceOp::verify() {
 }
 
 LogicalResult IotaOp::verify() {
-  if (!getType().hasStaticShape() || getType().getElementType().isInteger(1))
-    return emitOpError("needs a static shape of numbers");
+  if (getType().getElementType().isInteger(1))
+    return emitOpError("needs a type of numbers");
   if (getAxis() >= getType().getShape().size())
     return emitOpError("needs an axis of its result");
   return success();
 }
 
+LogicalResult IfOp::verifyRegions() {
+  return verifyYields(*this);
+}
+
+LogicalResult LoopOp::verifyRegions() {
+  const Type condition = RankedTensorType::get({}, IntegerType::get(getContext(), 1));
+  if (getInitial().empty() || getInitial().front().getType() != condition)
+    return emitOpError("must first carry a ") << condition;
+  if (!llvm::equal(getBody()->getArgumentTypes(), getInitial().getTypes()) ||
+      !llvm::equal(getResultTypes(), getInitial().getTypes()))
+    return emitOpError("needs a body and results of the types that it carries");
+  return verifyYields(*this);
+}
+
 LogicalResult CompositeOp::verifyRegions() {
-  Block &body = *getBody();
-  if (!llvm::equal(body.getArgumentTypes(), getInputs().getTypes()))
+  if (!llvm::equal(getBody()->getArgumentTypes(), getInputs().getTypes()))
     return emitOpError("needs a body that takes its inputs");
-  auto yield = dyn_cast<YieldOp>(body.back());
-  if (!yield || !llvm::equal(yield.getValues().getTypes(), getResultTypes()))
-    return emitOpError("needs a body that yields its results");
-  return success();
+  return verifyYields(*this);
+}
+
+bool isBounded(Operation *op) {
+  auto isBoundedType = [](Type type) { return isBounded(type); };
+  return isa<ExtentOp>(op) || llvm::any_of(op->getOperandTypes(), isBoundedType) ||
+         llvm::any_of(op->getResultTypes(), isBoundedType);
 }
 
 void openComposite(RewriterBase &rewriter, CompositeOp composite) {

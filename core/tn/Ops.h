@@ -13,9 +13,6 @@
 
 #include "core/tn/Dialect.h.inc"
 
-#define GET_ATTRDEF_CLASSES
-#include "core/tn/Attributes.h.inc"
-
 #define GET_OP_CLASSES
 #include "core/tn/Ops.h.inc"
 
@@ -27,6 +24,11 @@ inline constexpr llvm::StringLiteral kNameAttribute = "tn.name";
 inline constexpr llvm::StringLiteral kSpecializedAttribute = "tn.specialized";
 /// On an argument or a result of ui8, the storage type whose codes it holds.
 inline constexpr llvm::StringLiteral kStoredAttribute = "tn.stored";
+/// In place of a name, on the arguments that give symbols their values: the least that is allowed.
+inline constexpr llvm::StringLiteral kLeastAttribute = "tn.least";
+
+/// Whether `op` reads a symbol, or has a bounded operand or result.
+bool isBounded(mlir::Operation *op);
 
 /// Whether `op` is a primitive whose elements must be computed in order along one axis.
 inline bool isSequential(mlir::Operation *op) {

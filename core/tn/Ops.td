@@ -2,7 +2,6 @@
 #define TENON_TN_OPS_TD
 
 include "core/tn/Enums.td"
-include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -12,20 +11,16 @@ def TnDialect : Dialect {
   let name = "tn";
   let summary = "Tensor primitives, and composites made of them";
   let cppNamespace = "::tenon::tn";
-  let useDefaultAttributePrinterParser = 1;
-}
-
-def Tn_BoundsAttr : AttrDef<TnDialect, "Bounds"> {
-  let mnemonic = "bounds";
-  let summary = "A tensor's encoding: the upper bound of each `?` dimension, in order";
-  let parameters = (ins ArrayRefParameter<"int64_t">:$bounds);
-  let assemblyFormat = "`<` $bounds `>`";
 }
 
 def Tn_Element : Type<CPred<"::tenon::tn::isElementType($_self)">,
                       "boolean, 8- to 64-bit integer, f16, bf16, f32, f64 or storage type">;
-def Tn_Tensor : RankedTensorOf<[Tn_Element], [CPred<"::tenon::tn::hasBounds($_self)">],
-                               "bounded tensor">;
+def Tn_Tensor : RankedTensorOf<[Tn_Element], [CPred<"::tenon::tn::hasExtents($_self)">],
+                               "static or bounded tensor">;
+def Tn_Size : 0DTensorOf<[I64]>,
+    BuildableType<"::mlir::RankedTensorType::get({}, $_builder.getI64Type())">;
+def Tn_Condition : 0DTensorOf<[I1]>,
+    BuildableType<"::mlir::RankedTensorType::get({}, $_builder.getI1Type())">;
 def Tn_TensorOrScalar : AnyTypeOf<[Tn_Tensor, Tn_Element]>;
 
 class Tn_Op<string mnemonic, list<Trait> traits = []>
@@ -77,7 +72,7 @@ def Tn_TransposeOp : Tn_InferredOp<"transpose"> {
 }
 
 def Tn_ReshapeOp : Tn_TypedOp<"reshape"> {
-  let summary = "The same elements, in row-major order, under another shape";
+  let summary = "The same storage, in row-major order, under another shape and other extents";
   let arguments = (ins Tn_Tensor:$input);
 }
 
@@ -163,27 +158,68 @@ def Tn_ScatterOp : Tn_InferredOp<"scatter"> {
                        OptionalAttr<Tn_ReduceKindAttr>:$kind);
 }
 
-def Tn_CompositeOp : Tn_Op<"composite", [IsolatedFromAbove, SingleBlock]> {
+def Tn_BindOp : Op<TnDialect, "bind", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Gives a symbol its value, for all that this op dominates";
+  let arguments = (ins Tn_Size:$value, ConfinedAttr<I64Attr, [IntNonNegative]>:$symbol);
+  let assemblyFormat = "$value `as` $symbol attr-dict";
+}
+
+def Tn_ExtentOp : Tn_Op<"extent"> {
+  let summary = "The value of a symbol";
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$symbol);
+  let results = (outs Tn_Size:$result);
+  let assemblyFormat = "$symbol attr-dict `:` type($result)";
+}
+
+def Tn_CheckOp : Op<TnDialect, "check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails the run with `message` unless the condition holds";
+  let arguments = (ins Tn_Condition:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition $message attr-dict";
+}
+
+class Tn_RegionOp<string mnemonic, list<Trait> traits = []>
+    : Op<TnDialect, mnemonic, !listconcat(traits, [RecursiveMemoryEffects, SingleBlock])> {
+  let results = (outs Variadic<Tn_Tensor>:$results);
+  let hasRegionVerifier = 1;
+}
+
+def Tn_IfOp : Tn_RegionOp<"if", [NoRegionArguments]> {
+  let summary = "Runs one of its regions, and gives what that yields";
+  let arguments = (ins Tn_Condition:$condition);
+  let regions = (region SizedRegion<1>:$thenRegion, SizedRegion<1>:$elseRegion);
+  let assemblyFormat = [{
+    $condition (`->` type($results)^)? attr-dict-with-keyword $thenRegion `else` $elseRegion
+  }];
+}
+
+def Tn_LoopOp : Tn_RegionOp<"loop"> {
+  let summary = "Runs its body on the values that it carries, while the first of them is true";
+  let arguments = (ins Variadic<Tn_Tensor>:$initial);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    `(` $initial `)` attr-dict-with-keyword `:` functional-type($initial, $results) $bodyRegion
+  }];
+}
+
+def Tn_CompositeOp : Tn_RegionOp<"composite", [IsolatedFromAbove]> {
   let summary = "A named high-level op that carries its own decomposition";
   let description = [{
     The body takes the inputs as arguments and yields the results, and defines the op's meaning.
     `name` and `parameters` let a target recognize the op without reading the body.
   }];
   let arguments = (ins StrAttr:$name, Variadic<Tn_Tensor>:$inputs, DictionaryAttr:$parameters);
-  let results = (outs Variadic<Tn_Tensor>:$results);
   let regions = (region SizedRegion<1>:$decomposition);
   let assemblyFormat = [{
     $name `(` $inputs `)` $parameters attr-dict-with-keyword `:` functional-type($inputs, $results)
     $decomposition
   }];
-  let hasRegionVerifier = 1;
 }
 
-def Tn_YieldOp : Tn_Op<"yield", [Terminator, HasParent<"CompositeOp">]> {
-  let summary = "Ends a decomposition with its results";
+def Tn_YieldOp : Tn_Op<"yield", [Terminator, ParentOneOf<["CompositeOp", "IfOp", "LoopOp"]>]> {
+  let summary = "Ends a region with its results";
   let arguments = (ins Variadic<Tn_Tensor>:$values);
   let results = (outs);
-  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
 #endif // TENON_TN_OPS_TD

@@ -22,15 +22,23 @@ bool isElementType(Type type) {
   return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
 }
 
-bool hasBounds(Type type) {
+bool hasExtents(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  if (!tensor)
+  if (!tensor || !tensor.hasStaticShape())
     return false;
-  if (tensor.hasStaticShape())
-    return !tensor.getEncoding();
-  auto encoding = dyn_cast_if_present<BoundsAttr>(tensor.getEncoding());
-  return encoding && encoding.getBounds().size() == tensor.getNumDynamicDims() &&
-         llvm::all_of(encoding.getBounds(), [](int64_t bound) { return bound >= 0; });
+  if (!tensor.getEncoding())
+    return true;
+  auto encoding = dyn_cast<AffineMapAttr>(tensor.getEncoding());
+  if (!encoding || encoding.getValue().getNumDims() > 0 ||
+      encoding.getValue().getNumResults() != tensor.getRank())
+    return false;
+  auto isBound = [](Extent extent, int64_t size) { return extent.bound() == size; };
+  return std::ranges::equal(extentsOf(tensor), tensor.getShape(), isBound);
+}
+
+bool isBounded(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getEncoding();
 }
 
 int64_t elementBytes(Type elementType) {
@@ -43,29 +51,24 @@ int64_t tensorBytes(ShapedType type) {
 
 SmallVector<Extent> extentsOf(Type tensor) {
   auto type = cast<RankedTensorType>(tensor);
-  SmallVector<Extent> extents;
-  size_t nextBound = 0;
-  for (int64_t size : type.getShape()) {
-    if (ShapedType::isDynamic(size))
-      extents.push_back({cast<BoundsAttr>(type.getEncoding()).getBounds()[nextBound++], true});
-    else
-      extents.push_back({size, false});
-  }
+  auto extents = llvm::to_vector_of<Extent>(type.getShape());
+  if (auto encoding = cast_if_present<AffineMapAttr>(type.getEncoding()))
+    for (auto [extent, expression] : llvm::zip_equal(extents, encoding.getValue().getResults()))
+      extent = Extent(expression, extent.bound());
   return extents;
 }
 
+AffineMapAttr extentsMap(ArrayRef<Extent> extents, MLIRContext *context) {
+  if (llvm::all_of(extents, std::mem_fn(&Extent::isStatic)))
+    return {};
+  const SmallVector<AffineExpr, 4> expressions =
+      llvm::map_to_vector(extents, [&](Extent extent) { return extent.expression(context); });
+  return AffineMapAttr::get(AffineMap::inferFromExprList(expressions, context).front());
+}
+
 RankedTensorType tensorOf(ArrayRef<Extent> extents, Type elementType) {
-  SmallVector<int64_t> shape;
-  SmallVector<int64_t> bounds;
-  for (Extent extent : extents) {
-    shape.push_back(extent.isDynamic ? ShapedType::kDynamic : extent.bound);
-    if (extent.isDynamic)
-      bounds.push_back(extent.bound);
-  }
-  if (bounds.empty())
-    return RankedTensorType::get(shape, elementType);
-  return RankedTensorType::get(shape, elementType,
-                               BoundsAttr::get(elementType.getContext(), bounds));
+  return RankedTensorType::get(llvm::map_to_vector(extents, std::mem_fn(&Extent::bound)),
+                               elementType, extentsMap(extents, elementType.getContext()));
 }
 
 Type withElementType(Type type, Type elementType) {

@@ -1,6 +1,9 @@
-// The builtin types that `tn` accepts, and arithmetic on their dimensions.
+// The builtin types that `tn` accepts.
 #pragma once
 
+#include "core/tn/Extent.h"
+
+#include <mlir/IR/AffineMap.h>
 #include <mlir/IR/BuiltinTypes.h>
 
 namespace tenon::tn {
@@ -13,25 +16,24 @@ bool isElementType(mlir::Type type);
 /// element is a byte with a code in its low bits, which may only be moved, or bitcast to ui8.
 bool isStorageType(mlir::Type type);
 
-/// Whether `type` is a ranked tensor with a bound for each of its `?` dimensions.
-bool hasBounds(mlir::Type type);
+/// Whether `type` is a tensor of static shape, with an encoding only if that gives its extents.
+bool hasExtents(mlir::Type type);
+
+/// Whether `type` is a tensor with an extent that is known only at run time. Its shape is then its
+/// bounds, at which it is stored.
+bool isBounded(mlir::Type type);
 
 /// The size of one element in memory. An i1 takes a byte, which is 0 or 1.
 int64_t elementBytes(mlir::Type elementType);
 
-/// The size of a statically shaped tensor in memory.
+/// The size of a tensor in memory.
 int64_t tensorBytes(mlir::ShapedType type);
 
-/// A dimension: exactly `bound` elements, or if dynamic, at most that many.
-struct Extent {
-  int64_t bound = 0;
-  bool isDynamic = false;
-
-  bool operator==(const Extent &) const = default;
-};
-
-/// The dimensions of a tensor that `hasBounds`.
+/// The dimensions of a tensor that `hasExtents`.
 llvm::SmallVector<Extent> extentsOf(mlir::Type tensor);
+
+/// The map from the model's symbols to `extents`; null if they are all static.
+mlir::AffineMapAttr extentsMap(llvm::ArrayRef<Extent> extents, mlir::MLIRContext *context);
 
 /// The inverse of `extentsOf`.
 mlir::RankedTensorType tensorOf(llvm::ArrayRef<Extent> extents, mlir::Type elementType);

@@ -17,15 +17,16 @@ constexpr double kMasked = -std::numeric_limits<double>::infinity();
 /// Gives a [batch, sequence, heads * features] tensor its axis of heads.
 FailureOr<Value> splitHeads(Node &node, Builder &b, Value x, StringRef headsAttribute) {
   std::optional<int64_t> heads = node.integer(headsAttribute);
-  ArrayRef<int64_t> shape = shapeOf(x);
+  Shape shape = shapeOf(x);
   if (shape.size() == 4)
     return x;
   if (shape.size() != 3)
     return b.refuse("an input must have 3 or 4 axes, but is {0}", describe(x.getType()));
-  if (heads.value_or(0) < 1 || shape[2] % *heads != 0)
-    return b.refuse("attribute '{0}' must divide the {1} features", headsAttribute, shape[2]);
+  int64_t features = b.fixed(shape[2]);
+  if (heads.value_or(0) < 1 || features % *heads != 0)
+    return b.refuse("attribute '{0}' must divide the {1} features", headsAttribute, features);
   Value split =
-      b.transpose(b.reshape(x, {shape[0], shape[1], *heads, shape[2] / *heads}), {0, 2, 1, 3});
+      b.transpose(b.reshape(x, {shape[0], shape[1], *heads, features / *heads}), {0, 2, 1, 3});
   return b.hasFailed() ? FailureOr<Value>(failure()) : split;
 }
 
@@ -33,7 +34,7 @@ FailureOr<Value> splitHeads(Node &node, Builder &b, Value x, StringRef headsAttr
 Value mergeHeads(Builder &b, Value x, Value original) {
   if (rankOf(original) == 4 || b.hasFailed())
     return x;
-  ArrayRef<int64_t> shape = shapeOf(x);
+  Shape shape = shapeOf(x);
   return b.reshape(b.transpose(x, {0, 2, 1, 3}), {shape[0], shape[2], shape[1] * shape[3]});
 }
 
@@ -42,11 +43,15 @@ Value mergeHeads(Builder &b, Value x, Value original) {
 Value multiplyHeads(Builder &b, Value lhs, Value rhs, int64_t rhsAxis) {
   if (b.hasFailed())
     return lhs;
-  ArrayRef<int64_t> shape = shapeOf(lhs);
-  int64_t groups = shapeOf(rhs)[1];
-  Value grouped = b.reshape(lhs, {shape[0], groups, shape[1] / groups * shape[2], shape[3]});
-  Value products =
-      b.infer<tn::ContractOp>(grouped, rhs, Sizes{0, 1}, Sizes{0, 1}, Sizes{3}, Sizes{rhsAxis});
+  Shape shape = shapeOf(lhs);
+  int64_t groups = b.fixed(shapeOf(rhs)[1]);
+  Shape rows = {b.fixed(shape[1]) / groups, shape[2]};
+  // Bounded rows cannot be merged without a copy.
+  if (rows.isStatic())
+    rows = rows.elementCount();
+  Value grouped = b.reshape(lhs, Shape{shape[0], groups} + rows + shape[3]);
+  Value products = b.contract(grouped, rhs, Sizes{0, 1}, Sizes{0, 1}, Sizes{rankOf(grouped) - 1},
+                              Sizes{rhsAxis});
   return b.reshape(products, {shape[0], shape[1], shape[2], shapeOf(rhs)[rhsAxis == 2 ? 3 : 2]});
 }
 
@@ -59,7 +64,7 @@ struct Scoring {
   double softcap;
   bool isCausal;
   /// How many keys come before the first query's own.
-  int64_t pastLength;
+  Extent pastLength;
   /// At least f32.
   Type softmaxType;
 
@@ -72,9 +77,9 @@ struct Scoring {
     if (operands.size() > 3)
       scores = b.map(Add, {scores, b.broadcastTo(b.widen(operands[3]), shapeOf(scores))});
     if (isCausal) {
-      ArrayRef<int64_t> matrix = shapeOf(scores).take_back(2);
+      Shape matrix = shapeOf(scores).last(2);
       Value lead = b.map(Sub, {b.iota(matrix, 1), b.iota(matrix, 0)});
-      scores = b.map(Select, {b.map(Gt, {lead, static_cast<double>(pastLength)}), kMasked, scores});
+      scores = b.map(Select, {b.map(Gt, {lead, pastLength}), kMasked, scores});
     }
     if (last == Step::Masked)
       return scores;
@@ -90,18 +95,18 @@ struct Scoring {
 };
 
 /// What the mask and the counts of valid keys add to the scores; null if there are neither.
-Value readBias(Node &node, Builder &b, ArrayRef<int64_t> scoresShape) {
+Value readBias(Node &node, Builder &b, const Shape &scoresShape) {
   Type type = elementTypeOf(node.input(0));
-  int64_t keyCount = scoresShape.back();
+  Extent keyCount = scoresShape.back();
   Value bias = node.input(3);
   if (bias && elementTypeOf(bias).isInteger(1))
     bias = b.map(Select, {bias, b.scalar(type, 0), kMasked});
   if (bias)
     bias = b.cast(bias, type);
-  if (bias && rankOf(bias) > 0 && shapeOf(bias).back() < keyCount) {
-    Sizes low(rankOf(bias), 0);
-    Sizes high = low;
-    high.back() = keyCount - shapeOf(bias).back();
+  if (bias && rankOf(bias) > 0 && b.isAtMost(keyCount, shapeOf(bias).back()) != true) {
+    Shape low = Sizes(rankOf(bias), 0);
+    Shape high = low;
+    high.back() = b.max(keyCount - shapeOf(bias).back(), 0);
     bias = b.pad(bias, low, high, b.element(type, kMasked));
   }
   if (Value counts = node.input(6)) {
@@ -117,13 +122,13 @@ FailureOr<Value> readWithPast(Node &node, Builder &b, size_t index, size_t pastI
   Value past = node.input(pastIndex);
   if (failed(fresh) || !past)
     return fresh;
-  return b.infer<tn::ConcatOp>(ValueRange{past, *fresh}, 2);
+  return b.concat({past, *fresh}, 2);
 }
 
 Scoring readScoring(Node &node, Builder &b, Value queries) {
   Type wide = elementTypeOf(b.widen(queries));
   Type precision = node.elementType("softmax_precision");
-  return {.scale = node.real("scale").value_or(1 / std::sqrt(shapeOf(queries)[3])),
+  return {.scale = node.real("scale").value_or(1 / std::sqrt(b.fixed(shapeOf(queries)[3]))),
           .softcap = node.real("softcap").value_or(0),
           .isCausal = node.flag("is_causal"),
           .pastLength = node.input(4) ? shapeOf(node.input(4))[2] : 0,
@@ -136,15 +141,15 @@ Outputs convertAttention(Node &node, Builder &b) {
   FailureOr<Value> values = readWithPast(node, b, 2, 5);
   if (b.hasFailed())
     return failure();
-  ArrayRef<int64_t> q = shapeOf(*queries);
-  ArrayRef<int64_t> k = shapeOf(*keys);
-  if (q[0] != k[0] || k[1] == 0 || q[1] % k[1] != 0 || q[3] != k[3] ||
-      k.drop_back() != shapeOf(*values).drop_back())
+  Shape q = shapeOf(*queries);
+  Shape k = shapeOf(*keys);
+  if (!b.requireEqual(q[0], k[0]) || b.fixed(k[1]) == 0 || b.fixed(q[1]) % b.fixed(k[1]) != 0 ||
+      q[3] != k[3] || !b.requireEqual(k.dropLast(), shapeOf(*values).dropLast()))
     return b.refuse("queries of shape {0}, keys of {1} and values of {2} do not fit together",
                     describe(q), describe(k), describe(shapeOf(*values)));
   Scoring scoring = readScoring(node, b, *queries);
   // The specification does not say where the queries lie in a padded cache.
-  if (scoring.isCausal && node.input(6) && q[2] != k[2])
+  if (scoring.isCausal && node.input(6) && !b.requireEqual(q[2], k[2]))
     return b.refuse("'is_causal' with 'nonpad_kv_seqlen' needs as many queries as keys");
   int64_t shownStep = node.integer("qk_matmul_output_mode").value_or(0);
   if (shownStep < 0 || shownStep > llvm::to_underlying(Step::Softmax))
@@ -159,11 +164,12 @@ Outputs convertAttention(Node &node, Builder &b) {
     Value wide = b.cast(inputs[2], elementTypeOf(weights));
     return b.cast(multiplyHeads(b, weights, wide, 2), type);
   };
+  int64_t pastLength = scoring.pastLength.isStatic() ? scoring.pastLength.bound() : -1;
   Value y = b.composite("attention", operands,
                         {{"scale", b.ops().getF64FloatAttr(scoring.scale)},
                          {"softcap", b.ops().getF64FloatAttr(scoring.softcap)},
                          {"causal", b.ops().getBoolAttr(scoring.isCausal)},
-                         {"past_length", b.ops().getI64IntegerAttr(scoring.pastLength)}},
+                         {"past_length", b.ops().getI64IntegerAttr(pastLength)}},
                         decompose);
   SmallVector<Value> outputs = {mergeHeads(b, y, node.input(0)), *keys, *values};
   if (node.wantsOutput(3))
@@ -174,8 +180,8 @@ Outputs convertAttention(Node &node, Builder &b) {
 /// Rotates the first `pairs` pairs of features by angles of shape [batch, sequence, pairs].
 Value rotate(Builder &b, Value input, Value cosines, Value sines, int64_t pairs, bool interleaves) {
   Value x = b.widen(input);
-  Sizes shape(shapeOf(x));
-  int64_t features = std::exchange(shape[3], pairs);
+  Shape shape = shapeOf(x);
+  int64_t features = b.fixed(std::exchange(shape[3], pairs));
   Value first = b.slice(x, 3, 0, pairs, interleaves ? 2 : 1);
   Value second = interleaves ? b.slice(x, 3, 1, pairs, 2) : b.slice(x, 3, pairs, pairs);
   cosines = b.spread(b.widen(cosines), shape, {0, 2, 3});
@@ -186,18 +192,18 @@ Value rotate(Builder &b, Value input, Value cosines, Value sines, int64_t pairs,
   if (interleaves) {
     for (Value &part : parts)
       part = b.reshape(part, {shape[0], shape[1], shape[2], pairs, 1});
-    parts = {b.reshape(b.infer<tn::ConcatOp>(parts, 4), {shape[0], shape[1], shape[2], 2 * pairs})};
+    parts = {b.reshape(b.concat(parts, 4), {shape[0], shape[1], shape[2], 2 * pairs})};
   }
   if (features > 2 * pairs)
     parts.push_back(b.slice(x, 3, 2 * pairs, features - 2 * pairs));
-  return b.cast(b.infer<tn::ConcatOp>(parts, 3), elementTypeOf(input));
+  return b.cast(b.concat(parts, 3), elementTypeOf(input));
 }
 
 Outputs convertRotaryEmbedding(Node &node, Builder &b) {
   FailureOr<Value> x = splitHeads(node, b, node.input(0), "num_heads");
   if (failed(x))
     return failure();
-  int64_t features = shapeOf(*x)[3];
+  int64_t features = b.fixed(shapeOf(*x)[3]);
   int64_t rotated = node.integer("rotary_embedding_dim").value_or(0);
   if (rotated == 0)
     rotated = features;
@@ -210,7 +216,7 @@ Outputs convertRotaryEmbedding(Node &node, Builder &b) {
     if (rankOf(cache) != (positions ? 2 : 3) || shapeOf(cache).back() != rotated / 2)
       return b.refuse("a cache of shape {0} does not hold {1} angles for each position",
                       describe(shapeOf(cache)), rotated / 2);
-    operands.push_back(positions ? b.infer<tn::GatherOp>(cache, positions, 0) : cache);
+    operands.push_back(positions ? b.gather(cache, positions, 0) : cache);
   }
   bool interleaves = node.flag("interleaved");
   NamedAttribute interleaved("interleaved", b.ops().getBoolAttr(interleaves));

@@ -114,11 +114,11 @@ Outputs convertSplitToSequence(Node &node, Builder &b) {
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(0), rankOf(x));
   if (failed(axis))
     return failure();
-  FailureOr<Sizes> sizes = partSizes(node, b, shapeOf(x)[*axis]);
+  FailureOr<Sizes> sizes = partSizes(node, b, b.fixed(shapeOf(x)[*axis]));
   if (failed(sizes))
     return failure();
   bool keepsAxis = node.flag("keepdims", true) || node.input(1);
-  Sizes squeezed(shapeOf(x));
+  Shape squeezed = shapeOf(x);
   squeezed.erase(squeezed.begin() + *axis);
 
   std::vector<Value> parts;
@@ -139,13 +139,13 @@ Outputs convertConcatFromSequence(Node &node, Builder &b) {
   if (tensors.empty())
     return b.refuse("the sequence is empty");
   bool stacks = node.flag("new_axis");
-  ArrayRef<int64_t> first = shapeOf(tensors.front());
+  Shape first = shapeOf(tensors.front());
   FailureOr<int64_t> axis = node.axis(*given, std::ssize(first) + stacks);
   if (failed(axis))
     return failure();
 
   if (stacks) {
-    Sizes layer(first);
+    Shape layer = first;
     layer.insert(layer.begin() + *axis, 1);
     for (Value &tensor : tensors) {
       if (shapeOf(tensor) != first)
@@ -154,7 +154,7 @@ Outputs convertConcatFromSequence(Node &node, Builder &b) {
       tensor = b.reshape(tensor, layer);
     }
   }
-  return b.infer<tn::ConcatOp>(tensors, *axis);
+  return b.concat(tensors, *axis);
 }
 
 Outputs convertIdentity(Node &node, Builder &b) {

@@ -12,7 +12,7 @@ namespace {
 /// The other branch is never converted: exporters guard ops that fit only some shapes with an If.
 Outputs convertIf(Node &node, Builder &b) {
   Value condition = node.input(0);
-  if (!elementTypeOf(condition).isInteger(1) || product(shapeOf(condition)) != 1)
+  if (!elementTypeOf(condition).isInteger(1) || shapeOf(condition).elementCount() != 1)
     return b.refuse("the condition must be one bool, but is {0}", describe(condition.getType()));
   std::optional<HostTensor> known = node.evaluate(condition, "the condition");
   if (!known)

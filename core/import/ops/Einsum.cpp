@@ -57,7 +57,7 @@ FailureOr<SmallVector<Term>> parseOperands(Builder &b, StringRef text, ArrayRef<
 
 /// What the operands say about a label.
 struct Use {
-  int64_t size = 1;
+  Extent size = 1;
   int64_t count = 0;
 };
 
@@ -69,7 +69,7 @@ FailureOr<Uses> collectUses(Builder &b, ArrayRef<Term> terms) {
   for (const Term &term : terms) {
     for (auto [label, size] : llvm::zip_equal(term.labels, shapeOf(term.tensor))) {
       Use &use = uses[label];
-      if (size != 1 && use.size != 1 && size != use.size)
+      if (size != 1 && use.size != 1 && !b.requireEqual(size, use.size))
         return b.refuse("the equation gives axes of sizes {0} and {1} one label", use.size, size);
       use = {size == 1 ? use.size : size, use.count + 1};
     }
@@ -116,9 +116,9 @@ Labels without(ArrayRef<int64_t> labels, ArrayRef<int64_t> others) {
 /// Drops the axes of size 1 that broadcast against another operand's.
 Term dropBroadcastAxes(Builder &b, const Term &term, const Uses &uses) {
   Labels labels;
-  Sizes shape;
+  Shape shape;
   for (auto [label, size] : llvm::zip_equal(term.labels, shapeOf(term.tensor))) {
-    if (size == uses.at(label).size) {
+    if (size != 1 || uses.at(label).size == 1) {
       labels.push_back(label);
       shape.push_back(size);
     }
@@ -134,9 +134,9 @@ Term takeDiagonals(Builder &b, const Term &term) {
       continue;
     Sizes order = tn::otherAxes(rankOf(term.tensor), pair);
     Labels labels = llvm::map_to_vector(order, [&](int64_t axis) { return term.labels[axis]; });
-    Sizes shape =
+    Shape shape =
         llvm::map_to_vector(order, [&](int64_t axis) { return shapeOf(term.tensor)[axis]; });
-    int64_t size = shapeOf(term.tensor)[second];
+    int64_t size = b.fixed(shapeOf(term.tensor)[second]);
     order.append(pair);
     labels.push_back(label);
     shape.push_back(size * size);
@@ -164,8 +164,8 @@ Term contract(Builder &b, Term lhs, Term rhs, ArrayRef<int64_t> needed) {
   Labels labels = batch;
   labels.append(without(lhs.labels, shared));
   labels.append(without(rhs.labels, shared));
-  return {b.infer<tn::ContractOp>(lhs.tensor, rhs.tensor, axesOf(lhs, batch), axesOf(rhs, batch),
-                                  axesOf(lhs, summed), axesOf(rhs, summed)),
+  return {b.contract(lhs.tensor, rhs.tensor, axesOf(lhs, batch), axesOf(rhs, batch),
+                     axesOf(lhs, summed), axesOf(rhs, summed)),
           labels};
 }
 

@@ -71,7 +71,7 @@ Value variablePower(Builder &b, Value base, Value exponent) {
   Value count = b.map(Min, {exponent, b.map(Add, {parity, bits - 2.0})});
   count = b.cast(b.map(Select, {isNegative, parity, count}), b.ops().getI64Type());
 
-  Sizes shape(shapeOf(base));
+  Shape shape = shapeOf(base);
   shape.insert(shape.begin(), bits);
   Value factors = b.map(Select, {b.map(Lt, {b.iota(shape, 0), count}), base, 1.0});
   Value isFraction = b.map(And, {isNegative, b.map(Ne, {b.map(Abs, {base}), 1.0})});
@@ -113,7 +113,7 @@ Outputs convertBitShift(Node &node, Builder &b) {
   powers.push_back(0);
   Value amount =
       b.cast(b.map(Min, {node.input(1), static_cast<double>(bits)}), b.ops().getI64Type());
-  Value power = b.infer<tn::GatherOp>(b.cast(b.integers(powers), type), amount, 0);
+  Value power = b.gather(b.cast(b.integers(powers), type), amount, 0);
   return b.map(node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Mul : Div, {x, power});
 }
 

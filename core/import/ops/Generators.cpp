@@ -31,7 +31,7 @@ Outputs convertConstant(Node &node, Builder &b) {
 Outputs convertConstantOfShape(Node &node, Builder &b) {
   ElementsAttr value = node.tensor("value");
   Value scalar = value ? b.reshape(b.constant(value), {}) : b.scalar(b.ops().getF32Type(), 0);
-  return b.broadcastTo(scalar, *node.integerInput(0));
+  return b.broadcastTo(scalar, *node.extentInput(0));
 }
 
 /// The length of a range, or nothing if it has none. It may be negative, or too large.
@@ -52,27 +52,40 @@ std::optional<int64_t> rangeLength(const HostTensor &start, const HostTensor &li
   return llvm::divideCeilSigned(*span, step);
 }
 
+FailureOr<Extent> findLength(Node &node, Builder &b, Value start, Value limit, Value delta) {
+  if (b.symbolCount() > 0) {
+    std::optional<Shape> span = node.findExtents(b.map(Sub, {limit, start}));
+    std::optional<Shape> step = node.findExtents(delta);
+    if (int64_t by = span && step ? b.fixed(step->front()) : 0;
+        by != 0 && isReasonable(by < 0 ? ~by : by))
+      return b.tighten((by > 0 ? span->front() : 0 - span->front()).ceilDiv(std::abs(by)));
+  }
+  std::optional<HostTensor> first = node.evaluate(start);
+  std::optional<HostTensor> end = node.evaluate(limit);
+  std::optional<HostTensor> step = node.evaluate(delta);
+  if (b.hasFailed())
+    return failure();
+  if (std::optional<int64_t> length = rangeLength(*first, *end, *step))
+    return Extent(*length);
+  return b.refuse("the range from {0} to {1} by {2} has no end", first->get<double>(0),
+                  end->get<double>(0), step->get<double>(0));
+}
+
 Outputs convertRange(Node &node, Builder &b) {
   if (failed(node.checkStashType()))
     return failure();
   auto scalarInput = [&](size_t index) { return b.widen(b.reshape(node.input(index), {})); };
   Value start = scalarInput(0);
   Value delta = scalarInput(2);
-  std::optional<HostTensor> first = node.evaluate(start);
-  std::optional<HostTensor> limit = node.evaluate(scalarInput(1));
-  std::optional<HostTensor> step = node.evaluate(delta);
-  if (b.hasFailed())
+  FailureOr<Extent> length = findLength(node, b, start, scalarInput(1), delta);
+  if (failed(length))
     return failure();
-  std::optional<int64_t> length = rangeLength(*first, *limit, *step);
-  if (!length)
-    return b.refuse("the range from {0} to {1} by {2} has no end", first->get<double>(0),
-                    limit->get<double>(0), step->get<double>(0));
-  Value index = b.cast(b.iota(std::max<int64_t>(*length, 0), 0), elementTypeOf(start));
+  Value index = b.cast(b.iota(b.max(*length, 0), 0), elementTypeOf(start));
   return b.cast(b.map(Add, {start, b.map(Mul, {index, delta})}), elementTypeOf(node.input(0)));
 }
 
 /// For each element of a matrix, its column minus its row.
-Value diagonals(Builder &b, ArrayRef<int64_t> shape) {
+Value diagonals(Builder &b, const Shape &shape) {
   return b.map(Sub, {b.iota(shape, 1), b.iota(shape, 0)});
 }
 
@@ -91,7 +104,7 @@ Outputs convertTrilu(Node &node, Builder &b) {
     return b.refuse("the input must hold matrices, but is {0}", describe(x.getType()));
   Operand diagonal = node.input(1) ? Operand(b.reshape(node.input(1), {})) : Operand(0.0);
   Value isKept =
-      b.map(node.flag("upper", true) ? Ge : Le, {diagonals(b, shapeOf(x).take_back(2)), diagonal});
+      b.map(node.flag("upper", true) ? Ge : Le, {diagonals(b, shapeOf(x).last(2)), diagonal});
   return b.map(Select, {isKept, x, 0.0});
 }
 
@@ -99,16 +112,17 @@ Outputs convertOneHot(Node &node, Builder &b) {
   Value indices = b.cast(node.input(0), b.ops().getI64Type());
   int64_t rank = rankOf(node.input(0)) + 1;
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(-1), rank);
-  std::optional<HostTensor> depth = node.evaluate(b.reshape(node.input(1), {}));
+  Value depth = b.cast(b.reshape(node.input(1), {}), b.ops().getI64Type());
+  std::optional<Shape> known = node.findExtents(depth);
+  std::optional<HostTensor> evaluated = known ? std::nullopt : node.evaluate(depth);
   if (b.hasFailed())
     return failure();
 
-  int64_t size = depth->get<int64_t>(0);
+  Extent size = known ? known->front() : evaluated->get<int64_t>(0);
   // Since opset 11, a negative index counts from the end.
   if (node.opset() >= 11)
-    indices = b.map(Select, {b.map(Lt, {indices, 0.0}),
-                             b.map(Add, {indices, static_cast<double>(size)}), indices});
-  Sizes shape(shapeOf(node.input(0)));
+    indices = b.map(Select, {b.map(Lt, {indices, 0.0}), b.map(Add, {indices, size}), indices});
+  Shape shape = shapeOf(node.input(0));
   shape.insert(shape.begin() + *axis, size);
   Value isHot =
       b.map(Eq, {b.spread(indices, shape, tn::otherAxes(rank, *axis)), b.iota(shape, *axis)});

@@ -11,38 +11,69 @@ namespace {
 
 using enum tn::MapKind;
 
-/// Python's `x[start:end:step]` along `axis`, but for ONNX's clamping of a backward start.
-Value sliceRange(Builder &b, Value x, int64_t axis, int64_t start, int64_t end, int64_t step) {
-  int64_t size = shapeOf(x)[axis];
-  if (size == 0)
-    return x;
-  auto position = [&](int64_t index, int64_t least, int64_t most) {
-    return std::clamp(index < 0 ? index + size : index, least, most);
-  };
-  start = position(start, 0, step > 0 ? size : size - 1);
-  end = step > 0 ? position(end, 0, size) : position(end, -1, size - 1);
-  step = std::clamp(step, -size, size);
-  return b.slice(x, axis, start, std::max<int64_t>(llvm::divideCeilSigned(end - start, step), 0),
-                 step);
-}
+/// Slice's starts or ends, which need not be known before the run.
+struct Limits {
+  Value list;
+  std::optional<Shape> known;
+
+  static std::optional<Limits> read(Node &node, Builder &b, StringRef name, size_t index) {
+    if (node.opset() < 10) {
+      std::optional<Sizes> given = node.integers(name);
+      return given ? std::optional(Limits{b.integers(*given), *given}) : std::nullopt;
+    }
+    Value list = node.listInput(index);
+    if (!list)
+      return std::nullopt;
+    return Limits{b.reshape(list, product(b.sizesOf(list))), node.findExtents(list)};
+  }
+
+  size_t size() const { return product(shapeOf(list).bounds()); }
+
+  /// Entry `entry` as a position from `least` to `most` on an axis of `length`.
+  Extent position(Builder &b, int64_t entry, Extent length, Extent least, Extent most) const {
+    if (known) {
+      Extent index = (*known)[entry];
+      // Exporters write the largest integers for "to the end".
+      if (index.isStatic())
+        index = std::clamp(index.bound(), -length.bound() - 1, length.bound());
+      if (std::optional<bool> isNegative = b.isAtMost(index, -1))
+        return b.min(b.max(*isNegative ? index + length : index, least), most);
+    }
+    Value index = b.cast(b.slice(list, 0, entry, 1), b.ops().getI64Type());
+    index = b.map(Select, {b.map(Lt, {index, 0.0}), b.map(Add, {index, length}), index});
+    return b.bind(b.clamp(index, least, most), std::min(b.least(least), b.least(most)),
+                  b.most(most));
+  }
+};
 
 Outputs convertSlice(Node &node, Builder &b) {
   Value x = node.input(0);
-  std::optional<Sizes> starts = node.integerList("starts", 1, 10);
-  std::optional<Sizes> ends = node.integerList("ends", 2, 10);
+  std::optional<Limits> starts = Limits::read(node, b, "starts", 1);
+  std::optional<Limits> ends = Limits::read(node, b, "ends", 2);
   if (!starts || !ends)
     return b.refuse("the required starts or ends are missing");
-  FailureOr<Sizes> axes = node.axes(
-      node.integerList("axes", 3, 10).value_or(axisRange(0, std::ssize(*starts))), rankOf(x));
+  FailureOr<Sizes> axes =
+      node.axes(node.integerList("axes", 3, 10).value_or(axisRange(0, starts->size())), rankOf(x));
   Sizes steps = node.integerInput(4).value_or(Sizes(starts->size(), 1));
-  if (failed(axes))
+  if (b.hasFailed())
     return failure();
   if (!llvm::all_equal({starts->size(), ends->size(), axes->size(), steps.size()}))
     return b.refuse("starts, ends, axes and steps must have the same length");
   if (llvm::is_contained(steps, 0))
     return b.refuse("a step cannot be 0");
-  for (auto [axis, start, end, step] : llvm::zip_equal(*axes, *starts, *ends, steps))
-    x = sliceRange(b, x, axis, start, end, step);
+
+  for (auto [entry, axis, given] : llvm::enumerate(*axes, steps)) {
+    Extent length = shapeOf(node.input(0))[axis];
+    if (length.bound() == 0)
+      continue;
+    int64_t step = std::clamp(given, -length.bound(), length.bound());
+    // Unlike Python, ONNX takes a backward start before the first element as the first.
+    Extent most = step > 0 ? length : length - 1;
+    Extent start = starts->position(b, entry, length, 0, most);
+    Extent end = ends->position(b, entry, length, step > 0 ? 0 : -1, most);
+    Extent span = b.max(step > 0 ? end - start : start - end, 0);
+    x = b.slice(x, axis, start, span.ceilDiv(std::abs(step)), step);
+  }
   return x;
 }
 
@@ -51,31 +82,34 @@ Outputs convertSplit(Node &node, Builder &b) {
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(0), rankOf(x));
   if (failed(axis))
     return failure();
-  int64_t total = shapeOf(x)[*axis];
+  Extent total = shapeOf(x)[*axis];
   int64_t count = node.outputCount();
   if (count == 0 || node.integer("num_outputs").value_or(count) != count)
     return b.refuse("attribute 'num_outputs' does not match the {0} outputs", count);
 
   // Since opset 18, the last of the equal parts may be smaller.
-  Sizes equalSizes(count, llvm::divideCeilSigned(total, count));
+  Shape equalSizes = SmallVector<Extent>(count, total.ceilDiv(count));
   if (node.opset() >= 18)
-    equalSizes.back() = total - (count - 1) * equalSizes.front();
-  Sizes sizes = node.integerList("split", 1, 13).value_or(equalSizes);
-  auto isInRange = [&](int64_t size) { return size >= 0 && size <= total; };
-  if (std::ssize(sizes) != count || !llvm::all_of(sizes, isInRange) || llvm::sum_of(sizes) != total)
+    equalSizes.back() = b.tighten(total - equalSizes.front() * (count - 1));
+  std::optional<Shape> given =
+      node.opset() < 13 ? std::optional<Shape>(node.integers("split")) : node.extentInput(1);
+  Shape sizes = given.value_or(equalSizes);
+  auto isInRange = [&](Extent size) { return b.requireAtMost(0, size); };
+  if (std::ssize(sizes) != count || !llvm::all_of(sizes, isInRange) ||
+      !b.requireEqual(llvm::sum_of(sizes), total))
     return b.refuse("cannot split {0} elements into {1} parts of sizes [{2}]", total, count,
                     llvm::iterator_range(sizes));
 
   SmallVector<Value> parts;
-  int64_t start = 0;
-  for (int64_t size : sizes) {
+  Extent start = 0;
+  for (Extent size : sizes) {
     parts.push_back(b.slice(x, *axis, start, size));
-    start += size;
+    start = start + size;
   }
   return parts;
 }
 
-Value padWithValue(Node &node, Builder &b, Value x, ArrayRef<int64_t> low, ArrayRef<int64_t> high) {
+Value padWithValue(Node &node, Builder &b, Value x, const Shape &low, const Shape &high) {
   Type type = elementTypeOf(x);
   Value value = node.opset() < 11 ? b.scalar(type, node.real("value").value_or(0)) : node.input(2);
   value = value ? b.reshape(value, {}) : b.scalar(type, 0);
@@ -89,44 +123,44 @@ Value padWithValue(Node &node, Builder &b, Value x, ArrayRef<int64_t> low, Array
 }
 
 /// Pads `axis` with copies of its own elements, by gathering them.
-Value padWithCopies(Builder &b, StringRef mode, Value x, int64_t axis, int64_t low, int64_t high) {
-  int64_t size = shapeOf(x)[axis];
-  Value index = b.map(Sub, {b.iota(low + size + high, 0), static_cast<double>(low)});
-  if (mode == "edge" || size == 1) {
-    index = b.clamp(index, 0, size - 1);
+Value padWithCopies(Builder &b, StringRef mode, Value x, int64_t axis, Extent low, Extent high) {
+  Extent size = shapeOf(x)[axis];
+  Value index = b.map(Sub, {b.iota(low + size + high, 0), low});
+  if (mode == "edge") {
+    index = b.clamp(index, 0.0, size - 1);
   } else if (mode == "wrap") {
     // A negative remainder counts from the end.
-    index = b.map(Rem, {index, static_cast<double>(size)});
+    index = b.map(Rem, {index, size});
   } else {
-    double period = 2 * (size - 1);
+    Extent period = (size - 1) * 2;
     index = b.map(Rem, {b.map(Abs, {index}), period});
     index = b.map(Min, {index, b.map(Sub, {period, index})});
   }
-  return b.infer<tn::GatherOp>(x, index, axis);
+  return b.gather(x, index, axis);
 }
 
 Outputs convertPad(Node &node, Builder &b) {
   Value x = node.input(0);
   int64_t rank = rankOf(x);
   StringRef mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
-  Sizes pads = node.integerList("pads", 1, 11).value_or(Sizes());
+  Shape pads = node.opset() < 11 ? Shape(node.integers("pads").value_or(Sizes()))
+                                 : node.extentInput(1).value_or(Shape());
   FailureOr<Sizes> axes = node.axes(node.integerInput(3).value_or(axisRange(0, rank)), rank);
   if (failed(axes))
     return failure();
   auto isInRange = [](int64_t amount) { return isReasonable(amount < 0 ? ~amount : amount); };
-  if (pads.size() != 2 * axes->size() || !llvm::all_of(pads, isInRange))
+  if (pads.size() != 2 * axes->size() || !llvm::all_of(pads.bounds(), isInRange))
     return b.refuse("the pads [{0}] do not fit {1} axes", llvm::iterator_range(pads), axes->size());
 
-  Sizes low(rank, 0);
-  Sizes high(rank, 0);
-  for (auto [axis, before, after] :
-       llvm::zip(*axes, pads, ArrayRef(pads).take_back(axes->size()))) {
-    low[axis] = std::max<int64_t>(before, 0);
-    high[axis] = std::max<int64_t>(after, 0);
+  Shape low = Sizes(rank, 0);
+  Shape high = low;
+  for (auto [axis, before, after] : llvm::zip(*axes, pads, pads.last(axes->size()))) {
+    low[axis] = b.max(before, 0);
+    high[axis] = b.max(after, 0);
     // Negative amounts crop.
-    int64_t start = low[axis] - before;
-    int64_t count = shapeOf(x)[axis] - start - (high[axis] - after);
-    if (count < 0)
+    Extent start = low[axis] - before;
+    Extent count = shapeOf(x)[axis] - start - (high[axis] - after);
+    if (!b.requireAtMost(0, count))
       return b.refuse("the pads remove more than all of axis {0}", axis);
     if (count != shapeOf(x)[axis])
       x = b.slice(x, axis, start, count);
@@ -138,7 +172,7 @@ Outputs convertPad(Node &node, Builder &b) {
   node.ignore("value");
   node.input(2);
   for (int64_t axis : *axes)
-    if (low[axis] + high[axis] > 0)
+    if (low[axis] + high[axis] != 0)
       x = padWithCopies(b, mode, x, axis, low[axis], high[axis]);
   return x;
 }
@@ -150,13 +184,13 @@ Outputs convertGather(Node &node, Builder &b) {
     return failure();
   // One constant index, as in `x[:, 0]`, is a view that needs no indexed access.
   if (std::optional<HostTensor> known = node.peek(node.input(1)); known && known->size() == 1) {
-    Sizes shape(shapeOf(data));
+    Shape shape = shapeOf(data);
     int64_t index = known->get<int64_t>(0);
-    Value row = b.slice(data, *axis, index < 0 ? index + shape[*axis] : index, 1);
+    Value row = b.slice(data, *axis, index < 0 ? shape[*axis] + index : index, 1);
     shape.insert(shape.erase(&shape[*axis]), known->shape().begin(), known->shape().end());
     return b.reshape(row, shape);
   }
-  return b.infer<tn::GatherOp>(data, node.input(1), *axis);
+  return b.gather(data, node.input(1), *axis);
 }
 
 Outputs convertGatherElements(Node &node, Builder &b) {
@@ -186,7 +220,7 @@ Outputs convertCenterCropPad(Node &node, Builder &b) {
   Sizes low(rankOf(x), 0);
   Sizes high(rankOf(x), 0);
   for (auto [axis, size] : llvm::zip_equal(*axes, sizes)) {
-    int64_t missing = size - shapeOf(node.input(0))[axis];
+    int64_t missing = size - b.fixed(shapeOf(node.input(0))[axis]);
     if (missing < 0) {
       x = b.slice(x, axis, -missing / 2, size);
     } else {
@@ -203,7 +237,7 @@ Outputs convertReverseSequence(Node &node, Builder &b) {
   int64_t batchAxis = node.integer("batch_axis").value_or(1);
   if (rankOf(x) < 2 || std::min(timeAxis, batchAxis) != 0 || std::max(timeAxis, batchAxis) != 1)
     return b.refuse("the time and batch axes must be the input's first two");
-  ArrayRef<int64_t> shape = shapeOf(x).take_front(2);
+  Shape shape = shapeOf(x).first(2);
   Value time = b.iota(shape, timeAxis);
   Value last = b.map(Sub, {b.spread(node.input(1), shape, batchAxis), 1.0});
   Coordinates coordinates(2, b.iota(shape, batchAxis));

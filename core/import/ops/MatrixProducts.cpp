@@ -36,18 +36,15 @@ Value matMul(Builder &b, Value lhs, Value rhs) {
     return lhs;
   }
   // A lone matrix on the right, or a vector on either side, needs no batch.
-  Sizes batch;
+  Shape batch;
   if (rankOf(rhs) > 2 && rankOf(lhs) > 1) {
-    batch = b.commonShape(shapeOf(lhs).drop_back(2), shapeOf(rhs).drop_back(2));
-    for (Value *operand : {&lhs, &rhs}) {
-      Sizes shape = batch;
-      llvm::append_range(shape, shapeOf(*operand).take_back(2));
-      *operand = b.broadcastTo(*operand, shape);
-    }
+    batch = b.commonShape(shapeOf(lhs).dropLast(2), shapeOf(rhs).dropLast(2));
+    for (Value *operand : {&lhs, &rhs})
+      *operand = b.broadcastTo(*operand, batch + shapeOf(*operand).last(2));
   }
   Sizes batchAxes = axisRange(0, std::ssize(batch));
-  return b.infer<tn::ContractOp>(lhs, rhs, batchAxes, batchAxes, Sizes{rankOf(lhs) - 1},
-                                 Sizes{std::max<int64_t>(rankOf(rhs) - 2, 0)});
+  return b.contract(lhs, rhs, batchAxes, batchAxes, Sizes{rankOf(lhs) - 1},
+                    Sizes{std::max<int64_t>(rankOf(rhs) - 2, 0)});
 }
 
 Value transposedProduct(Node &node, Builder &b, Value lhs, Value rhs) {

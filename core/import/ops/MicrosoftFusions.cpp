@@ -54,9 +54,10 @@ Outputs convertEmbedLayerNormalization(Node &node, Builder &b) {
   // Without a mask, the second output is not used.
   node.ignore("mask_index_type");
 
-  auto embed = [&](size_t table, Value ids) {
-    return b.infer<tn::GatherOp>(node.input(table), ids, 0);
-  };
+  auto embed = [&](size_t table, Value ids) { return b.gather(node.input(table), ids, 0); };
+  if (!node.input(8) && shapeOf(tokens)[1].bound() > shapeOf(node.input(3))[0].bound())
+    return b.refuse("there are {0} tokens, but embeddings for only {1} positions",
+                    shapeOf(tokens)[1], shapeOf(node.input(3))[0]);
   Value positions =
       node.input(8) ? embed(3, node.input(8)) : b.slice(node.input(3), 0, 0, shapeOf(tokens)[1]);
   Value sum = addBias(b, embed(2, tokens), positions);
@@ -93,20 +94,20 @@ Outputs convertFusedMatMul(Node &node, Builder &b) {
 }
 
 /// Which of the scores, of `shape` [batch, heads, queries, keys], a mask lets through.
-Value keptByMask(Builder &b, Value mask, ArrayRef<int64_t> shape) {
-  int64_t batch = shape.front();
+Value keptByMask(Builder &b, Value mask, const Shape &shape) {
+  Extent batch = shape.front();
   if (rankOf(mask) == 2 || rankOf(mask) == 3)
     return b.spread(b.map(Gt, {mask, 0.0}), shape,
                     rankOf(mask) == 2 ? Sizes{0, 3} : Sizes{0, 2, 3});
-  if (shapeOf(mask) != ArrayRef(batch) && shapeOf(mask) != ArrayRef(2 * batch))
+  if (shapeOf(mask) != Shape(batch) && shapeOf(mask) != Shape(batch * 2))
     (void)b.refuse("the mask must be of rank 2 or 3, or list each sequence's end and perhaps its "
                    "start, but is {0}",
                    describe(mask.getType()));
   Value keys = b.cast(b.iota(shape, 3), elementTypeOf(mask));
-  auto limits = [&](int64_t first) { return b.spread(b.slice(mask, 0, first, batch), shape, 0); };
+  auto limits = [&](Extent first) { return b.spread(b.slice(mask, 0, first, batch), shape, 0); };
   Value isKept = b.map(Lt, {keys, limits(0)});
-  return shapeOf(mask) == ArrayRef(batch) ? isKept
-                                          : b.map(And, {isKept, b.map(Ge, {keys, limits(batch)})});
+  return shapeOf(mask) == Shape(batch) ? isKept
+                                       : b.map(And, {isKept, b.map(Ge, {keys, limits(batch)})});
 }
 
 /// The queries, keys and values, each as [batch, heads, positions, features].
@@ -117,7 +118,7 @@ FailureOr<SmallVector<Value>> project(Node &node, Builder &b) {
     return b.refuse("the input and the weights must be of ranks 3 and 2, but are {0} and {1}",
                     describe(x.getType()), describe(weights.getType()));
   int64_t heads = node.integer("num_heads").value_or(0);
-  int64_t total = shapeOf(weights)[1];
+  int64_t total = b.sizesOf(weights)[1];
   Sizes widths = node.integers("qkv_hidden_sizes").value_or(Sizes(3, total / 3));
   auto isWhole = [&](int64_t width) { return width > 0 && width <= total && width % heads == 0; };
   if (heads < 1 || widths.size() != 3 || !llvm::all_of(widths, isWhole) ||
@@ -139,7 +140,7 @@ FailureOr<SmallVector<Value>> project(Node &node, Builder &b) {
 }
 
 Value maskScores(Node &node, Builder &b, Value scores) {
-  ArrayRef<int64_t> shape = shapeOf(scores);
+  Shape shape = shapeOf(scores);
   double penalty = node.real("mask_filter_value").value_or(-10000);
   if (Value mask = node.input(3))
     scores = b.map(Select, {keptByMask(b, mask, shape), scores, b.map(Add, {scores, penalty})});
@@ -160,10 +161,10 @@ Outputs convertAttention(Node &node, Builder &b) {
 
   double scale = node.real("scale").value_or(0);
   Value scores = b.map(Mul, {matMul(b, queries, b.transpose(keys, {0, 1, 3, 2})),
-                             scale != 0 ? scale : 1 / std::sqrt(shapeOf(keys).back())});
+                             scale != 0 ? scale : 1 / std::sqrt(b.fixed(shapeOf(keys).back()))});
   scores = maskScores(node, b, addBias(b, scores, node.input(5)));
   Value mixed = b.transpose(matMul(b, softmax(b, scores, 3), values), {0, 2, 1, 3});
-  ArrayRef<int64_t> shape = shapeOf(values);
+  Shape shape = shapeOf(values);
   return b.reshape(mixed, {shape[0], shape[2], shape[1] * shape[3]});
 }
 

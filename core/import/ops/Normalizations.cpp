@@ -64,7 +64,7 @@ Outputs convertLayerNormalization(Node &node, Builder &b) {
   if (node.outputCount() == 1)
     return y;
 
-  Sizes keptShape(shapeOf(x).drop_back(axes->size()));
+  Shape keptShape = shapeOf(x).dropLast(axes->size());
   keptShape.resize(rankOf(x), 1);
   Value wide = b.cast(x, b.ops().getF32Type());
   return SmallVector{y, b.reshape(b.mean(wide, *axes), keptShape),
@@ -80,10 +80,11 @@ Outputs convertRmsNormalization(Node &node, Builder &b) {
 
 /// `perChannel` makes a scale or a bias that has an element for each channel.
 Value groupNorm(Node &node, Builder &b, int64_t groups, function_ref<Value(Value)> perChannel) {
-  ArrayRef<int64_t> shape = shapeOf(node.input(0));
+  Shape shape = shapeOf(node.input(0));
   double epsilon = epsilonOf(node);
   auto decompose = [&](ValueRange inputs) {
-    Value grouped = b.reshape(inputs[0], {shape[0], groups, product(shape.drop_front()) / groups});
+    Value grouped =
+        b.reshape(inputs[0], {shape[0], groups, shape.dropFirst().elementCount().floorDiv(groups)});
     Value y = b.reshape(standardize(b, grouped, 2, epsilon), shape);
     return scaleChannels(b, y, inputs[1], inputs[2]);
   };
@@ -96,13 +97,14 @@ Value groupNorm(Node &node, Builder &b, int64_t groups, function_ref<Value(Value
 Outputs convertInstanceNormalization(Node &node, Builder &b) {
   if (failed(node.checkHasChannels()))
     return failure();
-  return groupNorm(node, b, std::max<int64_t>(shapeOf(node.input(0))[1], 1), std::identity());
+  return groupNorm(node, b, std::max<int64_t>(b.fixed(shapeOf(node.input(0))[1]), 1),
+                   std::identity());
 }
 
 Outputs convertGroupNormalization(Node &node, Builder &b) {
   if (failed(node.checkHasChannels()) || failed(node.checkStashType()))
     return failure();
-  int64_t channels = shapeOf(node.input(0))[1];
+  int64_t channels = b.fixed(shapeOf(node.input(0))[1]);
   int64_t groups = node.integer("num_groups").value_or(0);
   if (groups < 1 || channels % groups != 0)
     return b.refuse("attribute 'num_groups' is {0}, but must divide the {1} channels", groups,

@@ -26,14 +26,14 @@ Value unfold(Builder &b, Value x, ArrayRef<Slide> slides, TypedAttr padding) {
     Sizes shape = {slide.size, slide.positions()};
     Value offsets = b.map(Mul, {b.iota(shape, 0), static_cast<double>(slide.dilation)});
     Value starts = b.map(Mul, {b.iota(shape, 1), static_cast<double>(slide.stride)});
-    x = b.infer<tn::GatherOp>(x, b.map(Add, {starts, offsets}), 2 + 2 * index);
+    x = b.gather(x, b.map(Add, {starts, offsets}), 2 + 2 * index);
   }
   return x;
 }
 
 /// The row-major position in `x` of the first element of each window that is its maximum.
 Value positionsOfMaxima(Builder &b, Value x, Value maxima, ArrayRef<Slide> slides) {
-  int64_t count = product(shapeOf(x));
+  int64_t count = product(b.sizesOf(x));
   Value positions = b.reshape(b.iota(count, 0), shapeOf(x));
   positions = unfold(b, positions, slides, b.element(elementTypeOf(positions), count));
   Value windows = unfold(b, x, slides, b.element(elementTypeOf(x), 0));
@@ -68,7 +68,7 @@ Outputs convertMaxPool(Node &node, Builder &b) {
   if (!node.wantsOutput(1))
     return maxima;
   Value positions = positionsOfMaxima(b, x, maxima, *slides);
-  return SmallVector{maxima, isColumnMajor ? toColumnMajor(b, positions, shapeOf(x)) : positions};
+  return SmallVector{maxima, isColumnMajor ? toColumnMajor(b, positions, b.sizesOf(x)) : positions};
 }
 
 Outputs convertAveragePool(Node &node, Builder &b) {
@@ -81,9 +81,12 @@ Outputs convertAveragePool(Node &node, Builder &b) {
 
   bool includesPadding = node.flag("count_include_pad");
   Type type = elementTypeOf(sums);
-  ArrayRef<int64_t> positions = shapeOf(sums).drop_front(2);
+  Shape positions = shapeOf(sums).dropFirst(2);
   Value divisor = b.scalar(type, 1);
   for (auto [axis, slide] : llvm::enumerate(*slides)) {
+    // A window that overlaps a border counts by the size of the input.
+    if (slide.low + slide.end() > 0 && (!includesPadding || slide.overhang > 0))
+      b.fixed(positions[axis]);
     Sizes counts = slide.counts(includesPadding);
     if (!counts.empty() && llvm::all_equal(counts))
       divisor = b.map(Mul, {divisor, static_cast<double>(counts.front())});
@@ -113,7 +116,7 @@ Outputs convertGlobalLpPool(Node &node, Builder &b) {
   if (failed(node.checkHasChannels()))
     return failure();
   int64_t rank = rankOf(node.input(0));
-  Sizes shape(shapeOf(node.input(0)).take_front(2));
+  Shape shape = shapeOf(node.input(0)).first(2);
   shape.resize(rank, 1);
   return lpNorm(node, b, [&](Value x) {
     return b.reshape(b.reduce(ReduceKind::Sum, x, axisRange(2, rank)), shape);

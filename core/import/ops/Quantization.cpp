@@ -21,9 +21,9 @@ graph::Scaled align(Builder &b, Value values, Quantizer quantizer, Type storage)
   if (elementTypeOf(zero) != storage)
     (void)b.refuse("the zero point is {0}, but the quantized tensor is {1}",
                    describe(elementTypeOf(zero)), describe(storage));
-  Sizes shape = b.commonShape(shapeOf(quantizer.scale), shapeOf(zero));
+  Shape shape = b.commonShape(shapeOf(quantizer.scale), shapeOf(zero));
   Sizes axes;
-  Sizes sizes;
+  Shape sizes;
   for (auto [index, size] : llvm::enumerate(shape)) {
     int64_t axis = rankOf(values) - std::ssize(shape) + static_cast<int64_t>(index);
     if (size == 1)
@@ -49,17 +49,17 @@ Value build(Builder &b, Value (*composite)(graph::Expressions &, const graph::Sc
 /// Converts `x` with a scale for each block of `blockSize` elements along `axis`.
 Outputs convertBlocks(Builder &b, Value x, Quantizer quantizer, int64_t axis, int64_t blockSize,
                       function_ref<Value(Value, Quantizer)> convert) {
-  int64_t length = shapeOf(x)[axis];
+  int64_t length = b.fixed(shapeOf(x)[axis]);
   blockSize = std::min(blockSize, std::max<int64_t>(length, 1));
-  Sizes shape(shapeOf(x));
+  Shape shape = shapeOf(x);
   shape[axis] = llvm::divideCeilSigned(length, blockSize);
   for (Value parameter : {quantizer.scale, quantizer.zero})
-    if (parameter && shapeOf(parameter) != ArrayRef(shape))
+    if (parameter && shapeOf(parameter) != shape)
       return b.refuse("blocks of {0} need scales and zero points of shape {1}, but one has {2}",
                       blockSize, describe(shape), describe(shapeOf(parameter)));
 
   Sizes missing(rankOf(x), 0);
-  missing[axis] = shape[axis] * blockSize - length;
+  missing[axis] = shape[axis].bound() * blockSize - length;
   Value padded = b.pad(x, Sizes(rankOf(x), 0), missing, b.element(elementTypeOf(x), 0));
   shape.insert(shape.begin() + axis + 1, 1);
   for (Value *parameter : {&quantizer.scale, &quantizer.zero})
@@ -78,7 +78,9 @@ Outputs convertByAttributes(Node &node, Builder &b, Value x, Quantizer quantizer
     return b.refuse("attribute 'block_size' is {0}, but cannot be negative", blockSize);
   if (!isFloat(quantizer.scale))
     return b.refuse("the scale must be a float, but is {0}", describe(quantizer.scale.getType()));
-  auto isSingle = [](Value parameter) { return !parameter || product(shapeOf(parameter)) == 1; };
+  auto isSingle = [](Value parameter) {
+    return !parameter || shapeOf(parameter).elementCount() == 1;
+  };
   if (isSingle(quantizer.scale) && isSingle(quantizer.zero))
     return convert(x, quantizer);
 
@@ -133,7 +135,7 @@ Quantizer Quantizer::along(Builder &b, Value x, int64_t axis) const {
   auto place = [&](Value parameter) {
     if (!parameter || rankOf(parameter) != 1 || axis < 0 || axis >= rankOf(x))
       return parameter;
-    Sizes shape(rankOf(x) - axis, 1);
+    Shape shape = Sizes(rankOf(x) - axis, 1);
     shape.front() = shapeOf(parameter).front();
     return b.reshape(parameter, shape);
   };

@@ -44,7 +44,7 @@ Value dequantizeFilter(Builder &b, Value filter, Quantizer quantizer) {
 /// An integer bias counts in the units of the sums that it is added to.
 Value dequantizeBias(Builder &b, Value bias, Quantizer lhs, Quantizer rhs) {
   Value scale = b.map(Mul, {lhs.scale, rhs.scale});
-  Sizes shape = b.commonShape(shapeOf(bias), shapeOf(scale));
+  Shape shape = b.commonShape(shapeOf(bias), shapeOf(scale));
   return dequantize(b, b.broadcastTo(bias, shape), {scale, nullptr});
 }
 
@@ -69,7 +69,7 @@ Outputs convertQLinearConv(Node &node, Builder &b) {
   Quantizer ofInput = quantizerOf(node, b, 0);
   Quantizer ofFilter = quantizerOf(node, b, 3);
   for (size_t index : {1, 2, 6, 7})
-    if (product(shapeOf(node.input(index))) != 1)
+    if (shapeOf(node.input(index)).elementCount() != 1)
       return b.refuse("input {0} must be one number, but is {1}", index,
                       describe(node.input(index).getType()));
   Value x = dequantize(b, node.input(0), ofInput);
@@ -118,7 +118,7 @@ Outputs convertQLinearGlobalAveragePool(Node &node, Builder &b) {
     return failure();
   Value x = dequantizedInput(node, b, 0);
   Sizes axes = node.flag("channels_last") ? axisRange(1, rankOf(x) - 1) : axisRange(2, rankOf(x));
-  Sizes shape(shapeOf(x));
+  Shape shape = shapeOf(x);
   for (int64_t axis : axes)
     shape[axis] = 1;
   return quantizedResult(node, b, b.reshape(b.mean(x, axes), shape), 3);
@@ -132,24 +132,24 @@ Value unpack(Builder &b, Value bytes, int64_t bits, Type type) {
     masks.push_back(((1 << bits) - 1) << shift);
     units.push_back(1.0 / (1 << shift));
   }
-  Sizes split(shapeOf(bytes));
+  Shape split = shapeOf(bytes);
   split.push_back(std::ssize(masks));
   Value fields = b.map(And, {b.spread(bytes, split, axisRange(0, rankOf(bytes))),
                              b.cast(b.integers(masks), elementTypeOf(bytes))});
-  Sizes joined(shapeOf(bytes));
-  joined.back() *= std::ssize(masks);
+  Shape joined = shapeOf(bytes);
+  joined.back() = joined.back() * std::ssize(masks);
   return b.reshape(b.map(Mul, {b.cast(fields, type), b.reals(type, units)}), joined);
 }
 
 /// The zero points of MatMulNBits, as floats of the scales' type and shape.
 Value blockZeroPoints(Builder &b, Value given, Value scales, int64_t bits) {
   Type type = elementTypeOf(scales);
-  ArrayRef<int64_t> shape = shapeOf(scales);
+  Shape shape = shapeOf(scales);
   if (!given)
     return b.broadcastTo(b.scalar(type, 1 << (bits - 1)), shape);
   if (isFloat(given))
     return b.reshape(b.cast(given, type), shape);
-  Value rows = b.reshape(given, {shape[0], llvm::divideCeilSigned(shape[1] * bits, 8)});
+  Value rows = b.reshape(given, {shape[0], (shape[1] * bits).ceilDiv(8)});
   return b.slice(unpack(b, rows, bits, type), 1, 0, shape[1]);
 }
 

@@ -60,7 +60,7 @@ Value logSumExp(Builder &b, Value x, ArrayRef<int64_t> axes) {
 
 /// Puts `axes` of `input` back into `reduced`, with size 1.
 Value keepAxes(Builder &b, Value reduced, Value input, ArrayRef<int64_t> axes) {
-  Sizes shape(shapeOf(input));
+  Shape shape = shapeOf(input);
   for (int64_t axis : axes)
     shape[axis] = 1;
   return b.reshape(reduced, shape);
@@ -102,8 +102,8 @@ Outputs convertArgExtremum(Node &node, Builder &b) {
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(0), rankOf(x));
   if (failed(axis))
     return failure();
-  double size = shapeOf(x)[*axis];
-  if (size == 0)
+  Extent size = shapeOf(x)[*axis];
+  if (!b.requireAtMost(1, size))
     return b.refuse("axis {0} is empty", *axis);
 
   Value best = b.restore(b.reduce(Kind, x, *axis), x, *axis);
@@ -112,7 +112,8 @@ Outputs convertArgExtremum(Node &node, Builder &b) {
   if (isFloat(x))
     isBest = b.map(Or, {isBest, b.map(Ne, {x, x})});
   bool takesLast = node.flag("select_last_index");
-  Value candidates = b.map(Select, {isBest, b.iota(shapeOf(x), *axis), takesLast ? 0 : size});
+  Value candidates =
+      b.map(Select, {isBest, b.iota(shapeOf(x), *axis), Extent(takesLast ? 0 : size.bound())});
   Value index = b.reduce(takesLast ? ReduceKind::Max : ReduceKind::Min, candidates, *axis);
   return node.flag("keepdims", true) ? keepAxes(b, index, x, *axis) : index;
 }

@@ -91,12 +91,12 @@ Value pickNearest(Builder &b, Value x, int64_t dimension, const Axis &axis, cons
   auto isRepeat = [&](int64_t index) { return indices[index] == index / repeats; };
   if (repeats == 0 || axis.outputSize % axis.inputSize != 0 ||
       !llvm::all_of(llvm::seq(axis.outputSize), isRepeat))
-    return b.infer<tn::GatherOp>(x, b.integers(indices), dimension);
+    return b.gather(x, b.integers(indices), dimension);
 
   // The common case needs no gather, which not every target has.
-  Sizes repeated(shapeOf(x));
+  Shape repeated = shapeOf(x);
   repeated.insert(repeated.begin() + dimension + 1, repeats);
-  Sizes shape(shapeOf(x));
+  Shape shape = shapeOf(x);
   shape[dimension] = axis.outputSize;
   return b.reshape(b.spread(x, repeated, tn::otherAxes(rankOf(x) + 1, dimension + 1)), shape);
 }
@@ -141,7 +141,7 @@ Value interpolate(Builder &b, Value x, int64_t dimension, const Axis &axis, cons
     for (int64_t tap : llvm::seq(2 * radius))
       weights[tap * axis.outputSize + index] /= total == 0 ? 1 : total;
   }
-  Value taps = b.infer<tn::GatherOp>(x, b.reshape(b.integers(indices), tableShape), dimension);
+  Value taps = b.gather(x, b.reshape(b.integers(indices), tableShape), dimension);
   Value factors = b.spread(b.reshape(b.reals(elementTypeOf(x), weights), tableShape), shapeOf(taps),
                            {dimension, dimension + 1});
   return b.reduce(tn::ReduceKind::Sum, b.map(Mul, {taps, factors}), dimension);
@@ -173,7 +173,13 @@ Value resample(Builder &b, Value input, ArrayRef<Axis> axes, const Method &metho
 }
 
 Outputs resize(Builder &b, Value x, ArrayRef<Axis> axes, const Method &method) {
-  Sizes shape = llvm::map_to_vector(axes, [](const Axis &axis) { return axis.outputSize; });
+  Shape shape = shapeOf(x);
+  for (auto [size, axis] : llvm::zip_equal(shape, axes)) {
+    if (!axis.isUnchanged()) {
+      b.fixed(size);
+      size = axis.outputSize;
+    }
+  }
   if (llvm::is_contained(shape, 0))
     return b.broadcastTo(b.scalar(elementTypeOf(x), 0), shape);
   for (auto [dimension, axis] : llvm::enumerate(axes))
@@ -202,13 +208,13 @@ Outputs resize(Builder &b, Value x, ArrayRef<Axis> axes, const Method &method) {
 }
 
 Axes unchangedAxes(Value x) {
-  return llvm::map_to_vector(shapeOf(x), [](int64_t size) { return Axis{size}; });
+  return llvm::map_to_vector(shapeOf(x).bounds(), [](int64_t size) { return Axis{size}; });
 }
 
 /// Empty if the input is omitted, for which older opsets have an empty tensor.
 SmallVector<double> realInput(Node &node, size_t index) {
   Value value = node.input(index);
-  if (!value || product(shapeOf(value)) == 0)
+  if (!value || shapeOf(value).elementCount() == 0)
     return {};
   std::optional<HostTensor> tensor = node.evaluate(value);
   return tensor ? tensor->values<double>() : SmallVector<double>();
@@ -309,9 +315,14 @@ Outputs convertResize(Node &node, Builder &b) {
   FailureOr<Sizes> chosen =
       node.axes(node.integers("axes").value_or(axisRange(0, rankOf(x))), rankOf(x));
   SmallVector<double> scales = realInput(node, 2);
-  Sizes sizes = node.integerInput(3).value_or(Sizes());
+  Shape wanted = node.extentInput(3).value_or(Shape());
   if (b.hasFailed())
     return failure();
+  // A bounded axis can only stay as it is.
+  for (auto [dimension, size] : llvm::zip(*chosen, wanted))
+    if (size != shapeOf(x)[dimension])
+      b.fixed({size, shapeOf(x)[dimension]});
+  Sizes sizes = wanted.bounds();
   if (scales.empty() == sizes.empty())
     return b.refuse("exactly one of the scales and the sizes must be given");
   // The specification scales the region, but ONNX's own shape inference scales the whole input.

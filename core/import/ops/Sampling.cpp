@@ -32,7 +32,7 @@ Value pixelFor(Builder &b, Value index, double size, Outside outside) {
   if (outside == Outside::Zeros)
     return b.map(Add, {b.clamp(index, -1, size), 1.0});
   if (outside == Outside::Border)
-    return b.clamp(index, 0, size - 1);
+    return b.clamp(index, 0.0, size - 1);
   // The mirrors take i to -gap - i and to period - gap - i.
   double gap = outside == Outside::MirrorAtEdge ? 1 : 0;
   double period = 2 * (size - 1 + gap);
@@ -49,12 +49,12 @@ struct Sampler {
   /// Reads `images` of shape [N, C, spatial...]. `image` says which, and `points` where, in pixels
   /// along each spatial axis. Both broadcast to `shape`, and the result is [shape..., C].
   Value sample(Node &node, Builder &b, Value images, Value image, ArrayRef<Value> points,
-               ArrayRef<int64_t> shape) const {
+               const Shape &shape) const {
     int64_t rank = std::ssize(points);
     Coordinates coordinates = {image};
     Value weights;
     for (auto [axis, given] : llvm::enumerate(points)) {
-      double size = shapeOf(images)[axis + 2];
+      double size = b.fixed(shapeOf(images)[axis + 2]);
       Value point = b.broadcastTo(given, shape);
       // Farther out nothing changes, and an infinite point would have no weights.
       if (outside == Outside::Zeros || outside == Outside::Border)
@@ -101,7 +101,7 @@ private:
 Value pick(Builder &b, Value x, int64_t axis, int64_t index) {
   if (b.hasFailed())
     return x;
-  Sizes shape(shapeOf(x));
+  Shape shape = shapeOf(x);
   shape.erase(shape.begin() + axis);
   return b.reshape(b.slice(x, axis, index, 1), shape);
 }
@@ -118,7 +118,7 @@ Outputs convertGridSample(Node &node, Builder &b) {
   Value grid = node.input(1);
   int64_t rank = rankOf(x) - 2;
   if (rank < 1 || rankOf(grid) != rank + 2 || shapeOf(grid).back() != rank ||
-      shapeOf(grid)[0] != shapeOf(x)[0] || !isFloat(grid))
+      !b.requireEqual(shapeOf(grid)[0], shapeOf(x)[0]) || !isFloat(grid))
     return b.refuse("the grid {0} does not fit the input {1}", describe(grid.getType()),
                     describe(x.getType()));
   StringRef mode = node.opset() < 20 ? node.choice("mode", {"bilinear", "nearest", "bicubic"})
@@ -140,12 +140,12 @@ Outputs convertGridSample(Node &node, Builder &b) {
   auto decompose = [&](ValueRange inputs) {
     // A point lists its axes from last to first, each from -1 to 1.
     auto points = llvm::map_to_vector(llvm::seq(rank), [&](int64_t axis) {
-      double size = shapeOf(x)[axis + 2];
+      double size = b.fixed(shapeOf(x)[axis + 2]);
       Value point = b.map(Add, {pick(b, b.widen(inputs[1]), rank + 1, rank - 1 - axis), 1.0});
       return alignsCorners ? b.map(Mul, {point, (size - 1) / 2})
                            : b.map(Sub, {b.map(Mul, {point, size / 2}), 0.5});
     });
-    ArrayRef<int64_t> shape = shapeOf(grid).drop_back();
+    Shape shape = shapeOf(grid).dropLast();
     Value y = sampler.sample(node, b, b.widen(inputs[0]), b.iota(shape, 0), points, shape);
     return b.cast(channelsSecond(b, y, rank + 2), elementTypeOf(x));
   };
@@ -160,7 +160,7 @@ Outputs convertAffineGrid(Node &node, Builder &b) {
   Value matrices = node.input(0);
   Sizes size = *node.integerInput(1);
   int64_t rank = std::ssize(size) - 2;
-  if (rank < 1 || !isReasonable(size) || shapeOf(matrices) != ArrayRef{size[0], rank, rank + 1})
+  if (rank < 1 || !isReasonable(size) || shapeOf(matrices) != Shape{size[0], rank, rank + 1})
     return b.refuse("matrices of shape {0} do not fit the size [{1}]", describe(shapeOf(matrices)),
                     llvm::iterator_range(size));
   bool alignsCorners = node.flag("align_corners");
@@ -183,7 +183,7 @@ Outputs convertAffineGrid(Node &node, Builder &b) {
 }
 
 /// Where RoiAlign samples along spatial `axis`. `shape` is [regions, bins..., samples of a bin...].
-Value regionPoints(Node &node, Builder &b, ArrayRef<int64_t> shape, int64_t axis) {
+Value regionPoints(Node &node, Builder &b, const Shape &shape, int64_t axis) {
   bool isHalfPixel =
       node.opset() >= 16 && node.choice("coordinate_transformation_mode",
                                         {"half_pixel", "output_half_pixel"}) == "half_pixel";
@@ -198,8 +198,8 @@ Value regionPoints(Node &node, Builder &b, ArrayRef<int64_t> shape, int64_t axis
   if (!isHalfPixel)
     length = b.map(Max, {length, 1.0});
   auto index = [&](int64_t along) { return b.cast(b.iota(shape, along), elementTypeOf(start)); };
-  double bins = shape[axis + 1];
-  double samples = shape[axis + 3];
+  Extent bins = shape[axis + 1];
+  Extent samples = shape[axis + 3];
   Value bin =
       b.map(Add, {index(axis + 1), b.map(Div, {b.map(Add, {index(axis + 3), 0.5}), samples})});
   return b.map(Add, {start, b.map(Mul, {bin, b.map(Div, {length, bins})})});
@@ -209,7 +209,7 @@ Outputs convertRoiAlign(Node &node, Builder &b) {
   Value x = node.input(0);
   Value image = node.input(2);
   if (rankOf(x) != 4 || rankOf(image) != 1 ||
-      shapeOf(node.input(1)) != ArrayRef<int64_t>{shapeOf(image)[0], 4})
+      !b.requireEqual(shapeOf(node.input(1)), Shape{shapeOf(image)[0], 4}))
     return b.refuse("images of shape {0}, regions of {1} and batch indices of {2} do not fit",
                     describe(shapeOf(x)), describe(shapeOf(node.input(1))),
                     describe(shapeOf(image)));
@@ -217,17 +217,17 @@ Outputs convertRoiAlign(Node &node, Builder &b) {
   if (samples < 1)
     return b.refuse("attribute 'sampling_ratio' must be positive: a number of samples that "
                     "depends on each region's size is not supported");
-  Sizes shape = {shapeOf(image)[0], node.integer("output_height").value_or(1),
+  Shape shape = {shapeOf(image)[0], node.integer("output_height").value_or(1),
                  node.integer("output_width").value_or(1), samples, samples};
   bool takesMax = node.choice("mode", {"avg", "max"}) == "max";
 
   SmallVector<Value> points;
   Value isNear = b.scalar(b.ops().getI1Type(), 1);
   for (int64_t axis : {0, 1}) {
-    double size = shapeOf(x)[axis + 2];
+    double size = b.fixed(shapeOf(x)[axis + 2]);
     Value point = regionPoints(node, b, shape, axis);
     isNear = b.map(And, {isNear, b.map(Eq, {point, b.clamp(point, -1, size)})});
-    points.push_back(b.clamp(point, 0, size - 1));
+    points.push_back(b.clamp(point, 0.0, size - 1));
   }
   Sampler sampler = {Filter::Linear, Outside::Border, takesMax ? ReduceKind::Max : ReduceKind::Sum};
   Value y = sampler.sample(node, b, b.widen(x), b.spread(image, shape, 0), points, shape);
@@ -239,7 +239,7 @@ Outputs convertRoiAlign(Node &node, Builder &b) {
 /// What each tap of each window reads, as [N, offset groups, taps, positions, channels of a group].
 Value sampleWindows(Node &node, Builder &b, ArrayRef<Slide> slides, int64_t groups) {
   int64_t rank = std::ssize(slides);
-  Sizes imageShape(shapeOf(node.input(0)));
+  Sizes imageShape = b.sizesOf(node.input(0));
   Sizes windows = perAxis(slides, &Slide::positions, perAxis(slides, &Slide::size));
   Sizes shape = {imageShape[0], groups, product(ArrayRef(windows).take_front(rank)),
                  product(ArrayRef(windows).take_back(rank))};
@@ -266,8 +266,8 @@ Value sampleWindows(Node &node, Builder &b, ArrayRef<Slide> slides, int64_t grou
 }
 
 Outputs convertDeformConv(Node &node, Builder &b) {
-  ArrayRef<int64_t> input = shapeOf(node.input(0));
-  ArrayRef<int64_t> filter = shapeOf(node.input(1));
+  Sizes input = b.sizesOf(node.input(0));
+  Sizes filter = b.sizesOf(node.input(1));
   int64_t groups = node.integer("group").value_or(1);
   int64_t offsetGroups = node.integer("offset_group").value_or(1);
   auto divides = [](int64_t parts, int64_t count) {
@@ -278,13 +278,13 @@ Outputs convertDeformConv(Node &node, Builder &b) {
     return b.refuse("a filter of shape {0} in {1} groups and {2} offset groups does not fit an "
                     "input of shape {3}",
                     describe(filter), groups, offsetGroups, describe(input));
-  FailureOr<Slides> slides = readSlides(node, b, filter.drop_front(2));
+  FailureOr<Slides> slides = readSlides(node, b, ArrayRef(filter).drop_front(2));
   if (failed(slides))
     return failure();
-  int64_t taps = product(filter.drop_front(2));
+  int64_t taps = product(ArrayRef(filter).drop_front(2));
   Sizes shape =
       perAxis(*slides, &Slide::positions, {input[0], offsetGroups * taps * std::ssize(*slides)});
-  if (shapeOf(node.input(2)) != ArrayRef(shape))
+  if (shapeOf(node.input(2)) != Shape(shape))
     return b.refuse("the offsets must have shape {0}, but have {1}", describe(shape),
                     describe(shapeOf(node.input(2))));
 

@@ -10,7 +10,7 @@ namespace {
 using enum tn::MapKind;
 
 Value reverse(Builder &b, Value x, int64_t axis) {
-  int64_t size = shapeOf(x)[axis];
+  Extent size = shapeOf(x)[axis];
   return b.slice(x, axis, size - 1, size, -1);
 }
 
@@ -24,7 +24,7 @@ Outputs convertScan(Node &node, Builder &b, tn::ReduceKind kind) {
   FailureOr<int64_t> axis = node.axis(given.front(), rankOf(x));
   if (failed(axis))
     return failure();
-  int64_t size = shapeOf(x)[*axis];
+  Extent size = shapeOf(x)[*axis];
   if (size == 0)
     return x;
 
@@ -33,11 +33,23 @@ Outputs convertScan(Node &node, Builder &b, tn::ReduceKind kind) {
   if (isExclusive) {
     Sizes low(rankOf(x), 0);
     low[*axis] = 1;
-    x = b.pad(b.slice(x, *axis, 0, size - 1), low, Sizes(rankOf(x), 0),
-              tn::identityOf(kind, elementTypeOf(x)));
+    x = b.pad(x, low, Sizes(rankOf(x), 0), tn::identityOf(kind, elementTypeOf(x)));
+    x = b.slice(x, *axis, 0, size);
   }
   x = b.infer<tn::ScanOp>(kind, x, *axis);
   return isReversed && !b.hasFailed() ? reverse(b, x, *axis) : x;
+}
+
+/// TopK's k, which may be left to the run.
+Shape readCount(Node &node, Builder &b, Extent most) {
+  Value k = node.listInput(1);
+  if (!k || shapeOf(k).elementCount() != 1)
+    return {};
+  if (std::optional<Shape> known = node.findExtents(k))
+    return *known;
+  k = b.reshape(k, {});
+  b.check(b.map(Eq, {k, b.clamp(k, 0.0, most)}), "k must be from 0 to the axis's size");
+  return b.bind(k, 0, most.bound());
 }
 
 Outputs convertTopK(Node &node, Builder &b) {
@@ -46,21 +58,20 @@ Outputs convertTopK(Node &node, Builder &b) {
   bool isDescending = node.flag("largest", true);
   // A sorted result is also a valid unsorted one.
   node.ignore("sorted");
-  Sizes k = node.opset() >= 10 ? node.integerInput(1).value_or(Sizes())
-                               : Sizes{node.integer("k").value_or(-1)};
   if (failed(axis))
     return failure();
-  if (k.size() != 1 || k.front() < 0 || k.front() > shapeOf(x)[*axis])
-    return b.refuse("k must be one integer from 0 to the axis's size, {0}", shapeOf(x)[*axis]);
+  Extent size = shapeOf(x)[*axis];
+  Shape k = node.opset() >= 10 ? readCount(node, b, size) : node.integer("k").value_or(-1);
+  if (k.size() != 1 || !b.requireAtMost(0, k.front()) || !b.requireAtMost(k.front(), size))
+    return b.refuse("k must be one integer from 0 to the axis's size, {0}", size);
 
-  Value order = b.infer<tn::SortOp>(x, *axis, isDescending);
+  Value indices = b.slice(b.sort(x, *axis, isDescending), *axis, 0, k.front());
   if (b.hasFailed())
     return failure();
-  Value indices = b.slice(order, *axis, 0, k.front());
   FailureOr<Rows> rows = rowsAt(node, b, x, elementCoordinates(b, x, indices, *axis));
   if (failed(rows))
     return failure();
-  return SmallVector{b.infer<tn::GatherOp>(rows->table, rows->positions, 0), indices};
+  return SmallVector{b.gather(rows->table, rows->positions, 0), indices};
 }
 
 /// Null for a scatter that overwrites.
@@ -76,19 +87,22 @@ Outputs scatterAt(Node &node, Builder &b, Value data, const FailureOr<Coordinate
   FailureOr<Rows> rows = rowsAt(node, b, data, coordinates);
   if (failed(rows))
     return failure();
-  ArrayRef<int64_t> rowShape = shapeOf(rows->table).drop_front();
-  Sizes expected(shapeOf(rows->positions));
-  llvm::append_range(expected, rowShape);
-  if (shapeOf(updates) != ArrayRef(expected))
+  Shape rowShape = shapeOf(rows->table).dropFirst();
+  Shape expected = shapeOf(rows->positions) + rowShape;
+  if (!b.requireEqual(shapeOf(updates), expected))
     return b.refuse("the updates must have the shape {0}, not {1}", describe(expected),
                     describe(shapeOf(updates)));
 
-  int64_t count = product(shapeOf(rows->positions));
-  int64_t width = product(rowShape);
-  Value table = b.reshape(data, {shapeOf(rows->table).front(), width});
-  Value scattered = b.infer<tn::ScatterOp>(table, b.reshape(rows->positions, {count}),
-                                           b.reshape(updates, {count, width}), reduction);
-  return b.reshape(scattered, shapeOf(data));
+  // The updates past an extent are dropped.
+  Value positions = rows->positions;
+  for (int64_t axis : llvm::seq(rankOf(positions)))
+    positions = b.fillPastExtent(positions, axis, -1.0);
+  int64_t count = product(shapeOf(positions).bounds());
+  int64_t width = product(rowShape.bounds());
+  Value table = b.view(data, {shapeOf(rows->table).front(), width});
+  updates = b.view(b.conform(updates, expected), {count, width});
+  return b.view(b.infer<tn::ScatterOp>(table, b.view(positions, count), updates, reduction),
+                shapeOf(data));
 }
 
 Outputs convertScatterElements(Node &node, Builder &b) {
@@ -116,19 +130,19 @@ Outputs convertTensorScatter(Node &node, Builder &b) {
   if (failed(axis))
     return failure();
   if (*axis == 0 || rankOf(update) != rankOf(cache) ||
-      shapeOf(update).take_front(*axis) != shapeOf(cache).take_front(*axis) ||
-      shapeOf(update)[*axis] > shapeOf(cache)[*axis])
+      !b.requireEqual(shapeOf(update).first(*axis), shapeOf(cache).first(*axis)) ||
+      !b.requireAtMost(shapeOf(update)[*axis], shapeOf(cache)[*axis]))
     return b.refuse("an update of shape {0} does not fit a cache of shape {1} along axis {2}",
                     describe(shapeOf(update)), describe(shapeOf(cache)), *axis);
 
-  ArrayRef<int64_t> shape = shapeOf(update).take_front(*axis + 1);
+  Shape shape = shapeOf(update).first(*axis + 1);
   Coordinates coordinates =
       llvm::map_to_vector(llvm::seq(*axis + 1), [&](int64_t i) { return b.iota(shape, i); });
   Value &position = coordinates.back();
   if (starts)
     position = b.map(Add, {position, b.spread(starts, shape, {0})});
   if (isCircular)
-    position = b.map(Rem, {position, static_cast<double>(shapeOf(cache)[*axis])});
+    position = b.map(Rem, {position, shapeOf(cache)[*axis]});
   return scatterAt(node, b, cache, coordinates, update, {});
 }
 

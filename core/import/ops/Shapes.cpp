@@ -11,33 +11,35 @@ namespace tenon::importer {
 namespace {
 
 Outputs convertShape(Node &node, Builder &b) {
-  ArrayRef<int64_t> shape = shapeOf(node.input(0));
+  Shape shape = shapeOf(node.input(0));
   int64_t rank = std::ssize(shape);
   auto position = [&](StringRef name, int64_t fallback) {
     int64_t value = node.integer(name).value_or(fallback);
     return std::clamp<int64_t>(value < 0 ? value + rank : value, 0, rank);
   };
   int64_t start = position("start", 0);
-  return b.integers(shape.slice(start, std::max(position("end", rank), start) - start));
+  return b.valuesOf(shape.first(std::max(position("end", rank), start)).dropFirst(start));
 }
 
 Outputs convertSize(Node &node, Builder &b) {
-  return b.scalar(b.ops().getI64Type(), product(shapeOf(node.input(0))));
+  return b.valueOf(shapeOf(node.input(0)).elementCount());
 }
 
 Outputs convertReshape(Node &node, Builder &b) {
   Value x = node.input(0);
-  Sizes shape = *node.integerInput(1);
+  Shape shape = *node.extentInput(1);
   if (!node.flag("allowzero"))
     for (auto [size, inputSize] : llvm::zip(shape, shapeOf(x)))
       size = size == 0 ? inputSize : size;
 
-  Sizes known = llvm::filter_to_vector(shape, [](int64_t size) { return size != -1; });
-  int64_t count = product(shapeOf(x));
-  if (known.size() + 1 == shape.size() && isReasonable(known) && product(known) > 0) {
-    if (count % product(known) != 0)
+  Shape known = llvm::filter_to_vector(shape, [](Extent size) { return size != -1; });
+  Extent count = shapeOf(x).elementCount();
+  if (known.size() + 1 == shape.size() && isReasonable(known.bounds()) &&
+      known.elementCount() != 0) {
+    Extent rest = b.divide(count, known.elementCount());
+    if (!b.requireEqual(rest * known.elementCount(), count))
       return b.refuse("cannot reshape {0} to {1}", describe(shapeOf(x)), describe(shape));
-    *llvm::find(shape, -1) = count / product(known);
+    *llvm::find(shape, -1) = rest;
   }
   return b.reshape(x, shape);
 }
@@ -48,8 +50,8 @@ Outputs convertFlatten(Node &node, Builder &b) {
   FailureOr<int64_t> axis = given == rankOf(x) ? given : node.axis(given, rankOf(x));
   if (failed(axis))
     return failure();
-  return b.reshape(x,
-                   {product(shapeOf(x).take_front(*axis)), product(shapeOf(x).drop_front(*axis))});
+  return b.reshape(
+      x, {shapeOf(x).first(*axis).elementCount(), shapeOf(x).dropFirst(*axis).elementCount()});
 }
 
 Outputs convertSqueeze(Node &node, Builder &b) {
@@ -57,12 +59,13 @@ Outputs convertSqueeze(Node &node, Builder &b) {
   FailureOr<Sizes> axes = node.axes(node.integerList("axes", 1, 13).value_or(Sizes()), rankOf(x));
   if (failed(axes))
     return failure();
-  Sizes shape;
+  Shape shape;
   for (auto [axis, size] : llvm::zip_equal(llvm::seq(rankOf(x)), shapeOf(x))) {
-    bool isDropped = axes->empty() ? size == 1 : llvm::is_contained(*axes, axis);
+    bool isDropped =
+        axes->empty() ? b.least(size) <= 1 && b.fixed(size) == 1 : llvm::is_contained(*axes, axis);
     if (!isDropped)
       shape.push_back(size);
-    else if (size != 1)
+    else if (!b.requireEqual(size, 1))
       return b.refuse("cannot squeeze axis {0}, whose size is {1}", axis, size);
   }
   return b.reshape(x, shape);
@@ -77,7 +80,7 @@ Outputs convertUnsqueeze(Node &node, Builder &b) {
   if (failed(axes))
     return failure();
   llvm::sort(*axes);
-  Sizes shape(shapeOf(x));
+  Shape shape = shapeOf(x);
   for (int64_t axis : *axes)
     shape.insert(shape.begin() + axis, 1);
   return b.reshape(x, shape);
@@ -91,16 +94,16 @@ Outputs convertTranspose(Node &node, Builder &b) {
 
 Outputs convertExpand(Node &node, Builder &b) {
   Value x = node.input(0);
-  return b.broadcastTo(x, b.commonShape(shapeOf(x), *node.integerInput(1)));
+  return b.broadcastTo(x, b.commonShape(shapeOf(x), *node.extentInput(1)));
 }
 
 Outputs convertTile(Node &node, Builder &b) {
   Value x = node.input(0);
-  Sizes repeats = *node.integerInput(1);
+  Shape repeats = *node.extentInput(1);
   if (std::ssize(repeats) != rankOf(x))
     return b.refuse("{0} repeats do not fit a tensor of rank {1}", repeats.size(), rankOf(x));
   // Each repeated axis gets a new one before it, and the two then merge.
-  Sizes expanded;
+  Shape expanded;
   Sizes inputAxes;
   for (auto [count, size] : llvm::zip_equal(repeats, shapeOf(x))) {
     if (count != 1)
@@ -111,9 +114,9 @@ Outputs convertTile(Node &node, Builder &b) {
   Value copies = b.spread(x, expanded, inputAxes);
   if (b.hasFailed())
     return failure();
-  Sizes shape(shapeOf(x));
+  Shape shape = shapeOf(x);
   for (auto [size, count] : llvm::zip_equal(shape, repeats))
-    size *= count;
+    size = size * count;
   return b.reshape(copies, shape);
 }
 
@@ -124,7 +127,7 @@ Outputs convertConcat(Node &node, Builder &b) {
   FailureOr<int64_t> axis = node.axis(*given, rankOf(node.input(0)));
   if (failed(axis))
     return failure();
-  return b.infer<tn::ConcatOp>(node.inputs(), *axis);
+  return b.concat(node.inputs(), *axis);
 }
 
 /// DepthToSpace, or its inverse.
@@ -132,15 +135,19 @@ template <bool ToSpace>
 Outputs convertBlocks(Node &node, Builder &b) {
   Value x = node.input(0);
   int64_t block = node.integer("blocksize").value_or(0);
-  ArrayRef<int64_t> shape = shapeOf(x);
+  Shape shape = shapeOf(x);
+  auto divides = [&](int64_t parts, Extent size) {
+    return b.requireEqual(size.floorDiv(parts) * parts, size);
+  };
   if (shape.size() != 4 || block < 1 || !isReasonable({block, block}) ||
-      (ToSpace ? shape[1] % (block * block) != 0 : shape[2] % block != 0 || shape[3] % block != 0))
+      !(ToSpace ? divides(block * block, shape[1])
+                : divides(block, shape[2]) && divides(block, shape[3])))
     return b.refuse("cannot divide {0} into blocks of size {1}", describe(x.getType()), block);
 
-  int64_t channels = ToSpace ? shape[1] / (block * block) : shape[1];
-  int64_t rows = ToSpace ? shape[2] : shape[2] / block;
-  int64_t columns = ToSpace ? shape[3] : shape[3] / block;
-  Sizes space = {shape[0], channels, rows, block, columns, block};
+  Extent channels = ToSpace ? shape[1].floorDiv(block * block) : shape[1];
+  Extent rows = ToSpace ? shape[2] : shape[2].floorDiv(block);
+  Extent columns = ToSpace ? shape[3] : shape[3].floorDiv(block);
+  Shape space = {shape[0], channels, rows, block, columns, block};
   Sizes toDepth = node.choice("mode", {"DCR", "CRD"}) == "DCR" ? Sizes{0, 3, 5, 1, 2, 4}
                                                                : Sizes{0, 1, 3, 5, 2, 4};
   if (!ToSpace)

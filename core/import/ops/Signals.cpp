@@ -76,7 +76,8 @@ struct Transform {
     Sizes shape = {count, outputLength()};
     Value powers =
         b.map(Rem, {b.map(Mul, {b.iota(shape, 0), b.iota(shape, 1)}), static_cast<double>(length)});
-    Value matrix = b.infer<tn::GatherOp>(roots(b, elementTypeOf(x), shapeOf(x).back()), powers, 0);
+    Value matrix =
+        b.infer<tn::GatherOp>(roots(b, elementTypeOf(x), b.fixed(shapeOf(x).back())), powers, 0);
     if (readsHalf()) {
       // Each frequency also stands for its mirror image, unless it is that itself.
       auto copies = llvm::map_to_vector(
@@ -93,12 +94,12 @@ struct Transform {
   Outputs apply(Builder &b, Value x, int64_t axis) const {
     if (b.hasFailed())
       return failure();
-    int64_t parts = shapeOf(x).back();
+    int64_t parts = b.fixed(shapeOf(x).back());
     if (parts != 1 && parts != 2)
       return b.refuse("the last axis must have size 1 or 2, but has {0}", parts);
     if (isOneSided && !isInverse && parts == 2)
       return b.refuse("a complex signal has no one-sided spectrum");
-    int64_t count = std::min(shapeOf(x)[axis], readsHalf() ? halfLength() : length);
+    int64_t count = std::min(b.fixed(shapeOf(x)[axis]), readsHalf() ? halfLength() : length);
     if (length < 1 || length > kMostMatrixElements || count * outputLength() > kMostMatrixElements)
       return b.refuse("the length is {0}, but must be positive and give a matrix of at most 2^26 "
                       "complex numbers",
@@ -126,7 +127,7 @@ Outputs convertDft(Node &node, Builder &b) {
     return failure();
   if (*axis == rankOf(x) - 1 || !isFloat(x))
     return b.refuse("axis {0} of {1} is not a signal", *axis, describe(x.getType()));
-  int64_t size = shapeOf(x)[*axis];
+  int64_t size = b.fixed(shapeOf(x)[*axis]);
   Transform transform = {size, node.flag("inverse"), node.flag("onesided")};
   transform.length =
       scalarInput<int64_t>(node, b, 1).value_or(transform.readsHalf() ? 2 * (size - 1) : size);
@@ -138,10 +139,10 @@ Outputs convertStft(Node &node, Builder &b) {
   Value window = node.input(2);
   if (rankOf(x) != 3 || !isFloat(x))
     return b.refuse("the signal must be floats with 3 axes, but is {0}", describe(x.getType()));
-  int64_t size = shapeOf(x)[1];
+  int64_t size = b.fixed(shapeOf(x)[1]);
   int64_t step = *scalarInput<int64_t>(node, b, 1);
   int64_t length =
-      scalarInput<int64_t>(node, b, 3).value_or(window ? product(shapeOf(window)) : size);
+      scalarInput<int64_t>(node, b, 3).value_or(window ? product(b.sizesOf(window)) : size);
   if (step < 1 || length < 1 || length > size)
     return b.refuse("frames of {0} samples in steps of {1} do not fit a signal of {2}", length,
                     step, size);

@@ -50,10 +50,13 @@ FailureOr<Slides> readSlides(Node &node, Builder &b, ArrayRef<int64_t> filterSiz
                     describe(filterSizes));
   StringRef autoPad = readAutoPad(node, b);
   bool roundsUp = filterSizes.empty() && node.flag("ceil_mode");
-  FailureOr<Slides> slides = readExplicitSlides(node, b, shapeOf(x).drop_front(2), sizes);
+  FailureOr<Slides> slides = readExplicitSlides(node, b, shapeOf(x).dropFirst(2).bounds(), sizes);
   if (failed(slides))
     return failure();
-  for (Slide &slide : *slides) {
+  for (auto [slide, size] : llvm::zip_equal(*slides, shapeOf(x).dropFirst(2))) {
+    // With a stride, the padding that these add depends on the size.
+    if (slide.stride > 1 && (autoPad.starts_with("SAME") || roundsUp))
+      b.fixed(size);
     if (autoPad.starts_with("SAME"))
       slide.padToSame(autoPad == "SAME_LOWER");
     else if (roundsUp && autoPad == "NOTSET")

@@ -28,13 +28,14 @@ Value softmaxComposite(Builder &b, Value input, ArrayRef<int64_t> axes, bool isL
 
 /// 1 at the first maximum over `axes`, which are adjacent, and 0 elsewhere.
 Value hardmax(Builder &b, Value x, ArrayRef<int64_t> axes) {
-  ArrayRef<int64_t> shape = shapeOf(x);
-  ArrayRef<int64_t> choices = shape.slice(axes.front(), axes.size());
-  Value index = b.spread(b.reshape(b.iota(product(choices), 0), choices), shape, axes);
+  Shape shape = shapeOf(x);
+  Shape choices = shape.dropFirst(axes.front()).first(axes.size());
+  Extent count = product(choices.bounds());
+  Value index = b.spread(b.view(b.iota(count, 0), choices), shape, axes);
   Value isBest = b.map(Eq, {x, b.restore(b.reduce(ReduceKind::Max, x, axes), x, axes)});
   // As in ArgMax, a NaN beats every number.
   isBest = b.map(Or, {isBest, b.map(Ne, {x, x})});
-  Value candidates = b.map(Select, {isBest, index, static_cast<double>(product(choices))});
+  Value candidates = b.map(Select, {isBest, index, count});
   Value first = b.restore(b.reduce(ReduceKind::Min, candidates, axes), x, axes);
   return b.cast(b.map(Eq, {index, first}), elementTypeOf(x));
 }
@@ -56,14 +57,14 @@ Converter alongAxis(Value (*build)(Builder &, Value, ArrayRef<int64_t>)) {
 LogicalResult checkLossInputs(Node &node, Builder &b) {
   if (failed(node.checkHasChannels()))
     return failure();
-  ArrayRef<int64_t> shape = shapeOf(node.input(0));
-  Sizes samples(shape);
+  Shape shape = shapeOf(node.input(0));
+  Shape samples = shape;
   samples.erase(samples.begin() + 1);
   Value labels = node.input(1);
-  if (isFloat(labels) || shapeOf(labels) != ArrayRef(samples))
+  if (isFloat(labels) || !b.requireEqual(shapeOf(labels), samples))
     return b.refuse("the labels must be integers of shape {0}, but are {1}", describe(samples),
                     describe(labels.getType()));
-  if (Value weights = node.input(2); weights && shapeOf(weights) != shape.slice(1, 1))
+  if (Value weights = node.input(2); weights && !b.requireEqual(shapeOf(weights), Shape(shape[1])))
     return b.refuse("the weights must have shape {0}, but are {1}", shape[1],
                     describe(weights.getType()));
   return success();
@@ -76,7 +77,7 @@ Value negativeLogLikelihood(Node &node, Builder &b, Value logProbabilities) {
     isIgnored = b.map(Eq, {labels, b.reshape(b.integers(*ignored), {})});
     labels = b.map(Select, {isIgnored, 0.0, labels});
   }
-  ArrayRef<int64_t> samples = shapeOf(node.input(1));
+  Shape samples = shapeOf(node.input(1));
   Sizes axes = axisRange(0, std::ssize(samples));
   auto coordinates = llvm::map_to_vector(axes, [&](int64_t axis) { return b.iota(samples, axis); });
   coordinates.insert(coordinates.begin() + 1, labels);
@@ -84,7 +85,7 @@ Value negativeLogLikelihood(Node &node, Builder &b, Value logProbabilities) {
 
   Value weights = b.broadcastTo(b.scalar(elementTypeOf(losses), 1), samples);
   if (Value classWeights = node.input(2)) {
-    weights = b.widen(b.infer<tn::GatherOp>(classWeights, labels, 0));
+    weights = b.widen(b.gather(classWeights, labels, 0));
     losses = b.map(Mul, {losses, weights});
   }
   if (isIgnored) {

@@ -15,7 +15,7 @@ Value extend(Builder &b, Value x, int64_t axis, int64_t size) {
     return x;
   Sizes low(rankOf(x), 0);
   Sizes high = low;
-  high[axis] = std::max<int64_t>(size - shapeOf(x)[axis], 0);
+  high[axis] = std::max<int64_t>(size - b.fixed(shapeOf(x)[axis]), 0);
   return b.pad(x, low, high, b.element(elementTypeOf(x), 0));
 }
 
@@ -23,10 +23,7 @@ Value extend(Builder &b, Value x, int64_t axis, int64_t size) {
 Value reshapeAxes(Builder &b, Value x, int64_t first, int64_t count, ArrayRef<int64_t> sizes) {
   if (b.hasFailed())
     return x;
-  Sizes shape(shapeOf(x).take_front(first));
-  llvm::append_range(shape, sizes);
-  llvm::append_range(shape, shapeOf(x).drop_front(first + count));
-  return b.reshape(x, shape);
+  return b.reshape(x, shapeOf(x).first(first) + sizes + shapeOf(x).dropFirst(first + count));
 }
 
 /// `count` axes: `first`, and then every other one.
@@ -66,8 +63,8 @@ struct Phases {
 };
 
 FailureOr<SmallVector<Phases>> readPhases(Node &node, Builder &b) {
-  ArrayRef<int64_t> inputSizes = shapeOf(node.input(0)).drop_front(2);
-  Sizes sizes(shapeOf(node.input(1)).drop_front(2));
+  Sizes inputSizes = b.fixed(shapeOf(node.input(0)).dropFirst(2));
+  Sizes sizes = b.fixed(shapeOf(node.input(1)).dropFirst(2));
   size_t rank = sizes.size();
   if (Sizes stated = node.integers("kernel_shape").value_or(sizes); stated != sizes)
     return b.refuse("attribute 'kernel_shape' is {0}, but the filter's is {1}", describe(stated),
@@ -76,8 +73,8 @@ FailureOr<SmallVector<Phases>> readPhases(Node &node, Builder &b) {
   std::optional<Sizes> wanted = node.integers("output_shape");
   checkWindowList(b, "kernel_shape", sizes, rank, 1);
   checkWindowList(b, "output_padding", extras, rank, 0);
-  checkWindowList(b, wanted ? "output_shape" : "the input's size",
-                  wanted.value_or(Sizes(inputSizes)), rank, 1);
+  checkWindowList(b, wanted ? "output_shape" : "the input's size", wanted.value_or(inputSizes),
+                  rank, 1);
   StringRef autoPad = readAutoPad(node, b);
   FailureOr<Slides> slides = readExplicitSlides(node, b, inputSizes, sizes);
   if (failed(slides))
@@ -114,7 +111,7 @@ Value splitPhases(Builder &b, Value filter, int64_t axis, const Phases &phases) 
 /// From [C, O/groups, spatial...] to [taps..., C/groups, O * phases].
 Value phaseFilter(Builder &b, Value filter, ArrayRef<Phases> axes, int64_t groups) {
   int64_t rank = std::ssize(axes);
-  ArrayRef<int64_t> shape = shapeOf(filter);
+  Sizes shape = b.sizesOf(filter);
   filter = reshapeAxes(b, filter, 0, 1, {groups, shape[0] / groups});
   int64_t outputs = groups * shape[1];
   for (auto [index, phases] : llvm::enumerate(axes)) {
@@ -129,8 +126,9 @@ Outputs convertConvTranspose(Node &node, Builder &b) {
   Value x = node.input(0);
   Value filter = node.input(1);
   int64_t groups = node.integer("group").value_or(1);
-  if (rankOf(x) < 3 || rankOf(filter) != rankOf(x) || shapeOf(filter)[0] != shapeOf(x)[1] ||
-      groups < 1 || groups > shapeOf(x)[1] || shapeOf(x)[1] % groups != 0)
+  Sizes sizes = b.sizesOf(filter);
+  if (rankOf(x) < 3 || rankOf(filter) != rankOf(x) || shapeOf(x)[1] != sizes[0] || groups < 1 ||
+      groups > sizes[0] || sizes[0] % groups != 0)
     return b.refuse("a filter of shape {0} in {1} groups does not fit an input of shape {2}",
                     describe(shapeOf(filter)), groups, describe(shapeOf(x)));
   FailureOr<SmallVector<Phases>> axes = readPhases(node, b);
@@ -141,7 +139,7 @@ Outputs convertConvTranspose(Node &node, Builder &b) {
   };
 
   int64_t rank = std::ssize(*axes);
-  int64_t channels = groups * shapeOf(filter)[1];
+  int64_t channels = groups * sizes[1];
   Sizes borders = join({{0}, each(&Phases::border), {0}});
   x = b.pad(b.transpose(x, join({{0}, axisRange(2, rank + 2), {1}})), borders, borders,
             b.element(elementTypeOf(x), 0));
@@ -192,7 +190,7 @@ Outputs convertCol2Im(Node &node, Builder &b) {
   if (failed(slides))
     return failure();
   Sizes positions = perAxis(*slides, &Slide::positions);
-  ArrayRef<int64_t> shape = shapeOf(x);
+  Sizes shape = b.sizesOf(x);
   if (shape.size() != 3 || !isReasonable(join({block, positions})) ||
       shape[1] % product(block) != 0 || shape[2] != product(positions))
     return b.refuse("an input of shape {0} does not hold blocks of {1} at {2} positions",

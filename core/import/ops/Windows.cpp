@@ -23,7 +23,7 @@ Value convolve(Node &node, Builder &b, Value x, Value filter, Value bias) {
                    describe(x.getType()), describe(filter.getType()));
     return x;
   }
-  FailureOr<Slides> slides = readSlides(node, b, shapeOf(filter).drop_front(2));
+  FailureOr<Slides> slides = readSlides(node, b, b.fixed(shapeOf(filter).dropFirst(2)));
   if (failed(slides))
     return x;
 
