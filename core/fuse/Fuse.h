@@ -10,7 +10,7 @@ namespace tenon {
 
 /// Rewrites each placed primitive as statements (see Statements.h), on the same device. Padding and
 /// concatenation become `tensor.insert_slice` chains with a statement for each piece. Constants,
-/// reshapes and sequential primitives stay as they are.
+/// reshapes and sequential primitives stay as they are, and the last run to their bounds.
 void lowerToLinalg(mlir::func::FuncOp main);
 
 /// Merges elementwise statements into the statements that read them, as far as the result is sure
@@ -20,12 +20,14 @@ void fuseProducers(mlir::func::FuncOp main, hal::FusionLevel level,
 
 /// Moves each statement, with the reduction that it is the epilogue of, into a kernel, and leaves
 /// an `exec.launch`. So too each sequential primitive, and each op that a plugin claimed. Identical
-/// kernels are shared.
+/// kernels are shared. A kernel takes the symbols of its extents as its last inputs, which leaves
+/// no need for `tn.bind`.
 void outlineKernels(mlir::func::FuncOp main, hal::FusionLevel level);
 
 /// Whether `level` lets two ops share a kernel. Those made from one node of the model always may.
 inline bool mayFuse(hal::FusionLevel level, mlir::Operation *producer, mlir::Operation *consumer) {
-  return level != hal::FusionLevel::None || producer->getLoc() == consumer->getLoc();
+  return producer->getBlock() == consumer->getBlock() &&
+         (level != hal::FusionLevel::None || producer->getLoc() == consumer->getLoc());
 }
 
 /// The whole stage.

@@ -142,15 +142,20 @@ void fuseProducers(func::FuncOp main, hal::FusionLevel level,
   // An empty tensor is a constant by now, and the statements that fed it have no reader.
   (void)runRegionDCE(rewriter, main.getBody());
   // Producers come first, so each has absorbed its own by the time that it is considered.
-  for (Statement statement : llvm::to_vector(main.getOps<Statement>())) {
+  SmallVector<Statement> statements;
+  main.walk([&](Statement statement) { statements.push_back(statement); });
+  for (Statement statement : statements) {
     const unsigned device = exec::deviceOf(statement);
     const Policy policy = {level, maxValuesOn(*machines[device])};
     const Location location = statement.getLoc();
+    const Attribute extents = statement->getAttr(exec::kExtentsAttr);
     statement = simplify(rewriter, statement);
     while (OpOperand *operand = findFusibleOperand(statement, policy))
       statement = simplify(rewriter, fuse(rewriter, *operand));
     statement->setLoc(location);
     exec::setDevice(statement, device);
+    if (extents)
+      statement->setAttr(exec::kExtentsAttr, extents);
   }
   (void)runRegionDCE(rewriter, main.getBody());
 }

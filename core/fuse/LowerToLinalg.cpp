@@ -1,6 +1,7 @@
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
 #include "core/fuse/StatementBuilder.h"
+#include "core/fuse/Symbols.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -18,6 +19,10 @@ ArrayRef<int64_t> shapeOf(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
 }
 
+SmallVector<tn::Extent> extentsOf(Value tensor) {
+  return tn::extentsOf(tensor.getType());
+}
+
 bool isEmpty(Value tensor) {
   return llvm::is_contained(shapeOf(tensor), 0);
 }
@@ -27,7 +32,7 @@ SmallVector<OpFoldResult> asIndices(OpsBuilder &builder, ArrayRef<int64_t> value
 }
 
 Value lower(OpsBuilder &builder, tn::MapOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   for (const Value input : op.getInputs())
     statement.addInput(input, statement.parallelLoops());
   const Type element = getElementTypeOrSelf(op.getType());
@@ -37,7 +42,7 @@ Value lower(OpsBuilder &builder, tn::MapOp op) {
 }
 
 Value lower(OpsBuilder &builder, tn::BroadcastOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   Indices indices;
   for (auto [size, dimension] : llvm::zip_equal(shapeOf(op.getInput()), op.getDimensions()))
     indices.push_back(size == 1 ? builder.getAffineConstantExpr(0)
@@ -47,7 +52,7 @@ Value lower(OpsBuilder &builder, tn::BroadcastOp op) {
 }
 
 Value lower(OpsBuilder &builder, tn::TransposeOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   Indices indices(op.getPermutation().size());
   for (auto [loop, dimension] : llvm::enumerate(op.getPermutation()))
     indices[dimension] = statement.parallelLoop(loop);
@@ -57,7 +62,7 @@ Value lower(OpsBuilder &builder, tn::TransposeOp op) {
 
 /// `tensor.extract_slice` only steps forward, so a negative step reads such a slice backward.
 Value lower(OpsBuilder &builder, tn::SliceOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   SmallVector<int64_t> starts(op.getStarts());
   SmallVector<int64_t> steps(op.getSteps());
   Indices indices = statement.parallelLoops();
@@ -81,7 +86,7 @@ Value lower(OpsBuilder &builder, tn::SliceOp op) {
 Value insertPiece(OpsBuilder &builder, Value piece, Value whole, ArrayRef<int64_t> offsets) {
   if (isEmpty(piece))
     return whole;
-  StatementBuilder statement(builder, shapeOf(piece));
+  StatementBuilder statement(builder, extentsOf(piece));
   statement.addInput(piece, statement.parallelLoops());
   const SmallVector<int64_t> steps(offsets.size(), 1);
   return tensor::InsertSliceOp::create(
@@ -120,7 +125,7 @@ Value lower(OpsBuilder &builder, tn::ConcatOp op) {
 
 Value lower(OpsBuilder &builder, tn::IotaOp op) {
   const Type element = op.getType().getElementType();
-  return StatementBuilder(builder, shapeOf(op)).map(element, [&](OpsBuilder &inner, ValueRange) {
+  return StatementBuilder(builder, extentsOf(op)).map(element, [&](OpsBuilder &inner, ValueRange) {
     const Value index = linalg::IndexOp::create(inner, op.getAxis());
     const Value position = arith::IndexCastOp::create(inner, inner.getI64Type(), index);
     return tn::MapOp::create(inner, element, tn::MapKind::Cast, position);
@@ -148,7 +153,7 @@ Value wrapAndClamp(OpsBuilder &builder, Value index, int64_t size) {
 Value lower(OpsBuilder &builder, tn::GatherOp op) {
   const size_t axis = op.getAxis();
   const size_t indexRank = shapeOf(op.getIndices()).size();
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   statement.addInput(op.getIndices(), ArrayRef(statement.parallelLoops()).slice(axis, indexRank));
   return statement.map(op.getType().getElementType(), [&](OpsBuilder &inner, ValueRange elements) {
     SmallVector<Value> position;
@@ -162,10 +167,10 @@ Value lower(OpsBuilder &builder, tn::GatherOp op) {
 }
 
 Value lower(OpsBuilder &builder, tn::ReduceOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   Indices indices;
   unsigned kept = 0;
-  for (auto [axis, size] : llvm::enumerate(shapeOf(op.getInput())))
+  for (auto [axis, size] : llvm::enumerate(extentsOf(op.getInput())))
     indices.push_back(llvm::is_contained(op.getAxes(), static_cast<int64_t>(axis))
                           ? statement.addReductionLoop(size)
                           : statement.parallelLoop(kept++));
@@ -174,7 +179,7 @@ Value lower(OpsBuilder &builder, tn::ReduceOp op) {
 }
 
 Value lower(OpsBuilder &builder, tn::ContractOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   Indices lhs(shapeOf(op.getLhs()).size());
   Indices rhs(shapeOf(op.getRhs()).size());
   unsigned loop = 0;
@@ -185,7 +190,7 @@ Value lower(OpsBuilder &builder, tn::ContractOp op) {
   for (const int64_t right : op.getRhsFree())
     rhs[right] = statement.parallelLoop(loop++);
   for (auto [left, right] : llvm::zip_equal(op.getLhsContracting(), op.getRhsContracting()))
-    lhs[left] = rhs[right] = statement.addReductionLoop(shapeOf(op.getLhs())[left]);
+    lhs[left] = rhs[right] = statement.addReductionLoop(extentsOf(op.getLhs())[left]);
   statement.addInput(op.getLhs(), lhs);
   statement.addInput(op.getRhs(), rhs);
   return statement.reduce(tn::ReduceKind::Sum);
@@ -201,7 +206,7 @@ Value lower(OpsBuilder &builder, tn::ConvolveOp op) {
   const int64_t groupOutputs = filterShape.back() / groups;
   const bool splitsChannels = groups > 1 && groupOutputs > 1;
 
-  SmallVector<int64_t> shape(shapeOf(op));
+  SmallVector<tn::Extent> shape = extentsOf(op);
   if (splitsChannels) {
     shape.back() = groups;
     shape.push_back(groupOutputs);
@@ -229,7 +234,7 @@ Value lower(OpsBuilder &builder, tn::ConvolveOp op) {
 }
 
 Value lower(OpsBuilder &builder, tn::WindowOp op) {
-  StatementBuilder statement(builder, shapeOf(op));
+  StatementBuilder statement(builder, extentsOf(op));
   Indices indices = statement.parallelLoops();
   for (auto [index, size, stride, dilation] :
        llvm::zip_equal(indices, op.getSizes(), op.getStrides(), op.getDilations()))
@@ -244,8 +249,12 @@ bool isDegenerate(Operation *op) {
          (!isa<tn::PadOp, tn::ConcatOp>(op) && llvm::any_of(op->getOperands(), isEmpty));
 }
 
+RankedTensorType storageOf(Type tensor) {
+  return RankedTensorType::Builder(cast<RankedTensorType>(tensor)).setEncoding({});
+}
+
 Value lowerDegenerate(OpsBuilder &builder, Operation *op) {
-  auto type = cast<RankedTensorType>(op->getResult(0).getType());
+  auto type = storageOf(op->getResult(0).getType());
   if (type.getNumElements() == 0)
     return tn::ConstantOp::create(builder, DenseElementsAttr::get(type, ArrayRef<Attribute>()));
   if (auto scatter = dyn_cast<tn::ScatterOp>(op))
@@ -265,24 +274,62 @@ Value lowerPrimitive(OpsBuilder &builder, Operation *op) {
       .DefaultUnreachable("placement leaves only primitives");
 }
 
+void replaceByStatements(Operation *op) {
+  Block lowered;
+  OpsBuilder builder(op->getLoc(), op->getContext());
+  builder.setInsertionPointToEnd(&lowered);
+  op->getResult(0).replaceAllUsesWith(lowerPrimitive(builder, op));
+  for (Operation &created : lowered)
+    if (isa<Statement, tensor::InsertSliceOp>(created))
+      exec::setDevice(&created, exec::deviceOf(op));
+  op->getBlock()->getOperations().splice(op->getIterator(), lowered.getOperations());
+  op->erase();
+}
+
+/// Leaves extents only in the types of the model's inputs and outputs.
+void dropExtents(func::FuncOp main) {
+  auto drop = [](Value value) {
+    if (tn::isBounded(value.getType()))
+      value.setType(storageOf(value.getType()));
+  };
+  main.getBody().walk([&](Operation *op) {
+    llvm::for_each(op->getResults(), drop);
+    for (Region &region : op->getRegions())
+      llvm::for_each(region.getArguments(), drop);
+  });
+
+  OpsBuilder builder(main.getLoc(), main.getBody());
+  for (BlockArgument input : main.getArguments()) {
+    if (!tn::isBounded(input.getType()))
+      continue;
+    auto view = tn::ReshapeOp::create(builder, storageOf(input.getType()), input);
+    input.replaceAllUsesExcept(view, view);
+  }
+  Operation *end = main.front().getTerminator();
+  builder.setInsertionPoint(end);
+  for (auto [output, type] : llvm::zip_equal(end->getOpOperands(), main.getResultTypes()))
+    if (tn::isBounded(type))
+      output.set(tn::ReshapeOp::create(builder, type, output.get()));
+}
+
 } // namespace
 
 void lowerToLinalg(func::FuncOp main) {
-  for (Operation &op : llvm::make_early_inc_range(main.front())) {
-    if (!isa<tn::TnDialect>(op.getDialect()) || isa<tn::ConstantOp, tn::ReshapeOp>(op))
-      continue;
-    if (tn::isSequential(&op) && !isDegenerate(&op))
-      continue;
-    Block lowered;
-    OpsBuilder builder(op.getLoc(), op.getContext());
-    builder.setInsertionPointToEnd(&lowered);
-    op.getResult(0).replaceAllUsesWith(lowerPrimitive(builder, &op));
-    for (Operation &created : lowered)
-      if (isa<Statement, tensor::InsertSliceOp>(created))
-        exec::setDevice(&created, exec::deviceOf(&op));
-    main.front().getOperations().splice(op.getIterator(), lowered.getOperations());
-    op.erase();
+  const Symbols symbols(main);
+  SmallVector<Operation *> placed;
+  main.walk([&](Operation *op) {
+    if (op->hasAttr(exec::kDeviceAttr) && isa<tn::TnDialect>(op->getDialect()) &&
+        !isa<tn::BindOp>(op))
+      placed.push_back(op);
+  });
+  // Readers come first, while their operands still have extents.
+  for (Operation *op : llvm::reverse(placed)) {
+    if (auto extent = dyn_cast<tn::ExtentOp>(op))
+      IRRewriter(op).replaceOp(op, symbols.valueOf(extent.getSymbol(), exec::deviceOf(op)));
+    else if (!tn::isSequential(op) || isDegenerate(op))
+      replaceByStatements(op);
   }
+  dropExtents(main);
 }
 
 } // namespace tenon

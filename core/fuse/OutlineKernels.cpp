@@ -1,11 +1,13 @@
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
 #include "core/fuse/Statements.h"
+#include "core/fuse/Symbols.h"
 #include "core/tn/Constants.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/IRMapping.h>
+#include <mlir/IR/Iterators.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -60,7 +62,8 @@ bool isRematerialized(OpOperand &operand) {
 /// outside.
 class KernelBuilder {
 public:
-  KernelBuilder(ModuleOp kernel, const Group &group) : builder_(kernel.getBodyRegion()) {
+  KernelBuilder(ModuleOp kernel, const Group &group, const Symbols &symbols)
+      : builder_(kernel.getBodyRegion()) {
     function_ =
         func::FuncOp::create(builder_, kernel.getLoc(), "kernel", builder_.getFunctionType({}, {}));
     builder_.setInsertionPointToEnd(function_.addEntryBlock());
@@ -70,6 +73,8 @@ public:
       internal_.map(op->getResults(), last->getResults());
     }
     func::ReturnOp::create(builder_, kernel.getLoc(), last->getResults());
+    for (const unsigned symbol : renumberSymbols())
+      addArgument(symbols.valueOf(symbol, exec::deviceOf(kernel)));
     function_.setType(
         builder_.getFunctionType(function_.front().getArgumentTypes(), last->getResultTypes()));
     for (auto [index, input] : llvm::enumerate(inputs()))
@@ -77,7 +82,7 @@ public:
         function_.setArgAttr(index, exec::kConstantAttr, builder_.getUnitAttr());
   }
 
-  ArrayRef<Value> inputs() const { return inputs_.getArrayRef(); }
+  ArrayRef<Value> inputs() const { return inputs_; }
 
 private:
   Operation *clone(Operation *op) {
@@ -85,7 +90,7 @@ private:
     copy->removeAttr(exec::kDeviceAttr);
     copy->walk([&](Operation *user) {
       for (OpOperand &operand : user->getOpOperands())
-        if (operand.get().getParentBlock() == op->getBlock())
+        if (!copy->isAncestor(operand.get().getParentBlock()->getParentOp()))
           operand.set(import(operand));
     });
     return builder_.insert(copy);
@@ -97,16 +102,45 @@ private:
       return internal_.lookup(outer);
     if (isRematerialized(operand))
       return clone(outer.getDefiningOp())->getResult(0);
-    if (inputs_.insert(outer))
-      arguments_.map(outer, function_.front().addArgument(outer.getType(), outer.getLoc()));
+    if (!arguments_.contains(outer))
+      arguments_.map(outer, addArgument(outer));
     return arguments_.lookup(outer);
+  }
+
+  Value addArgument(Value outer) {
+    inputs_.push_back(outer);
+    return function_.front().addArgument(outer.getType(), outer.getLoc());
+  }
+
+  /// Numbers the statements' symbols from 0, and gives the model's number for each.
+  SmallVector<unsigned> renumberSymbols() {
+    SmallVector<unsigned> used;
+    DenseMap<AffineExpr, AffineExpr> renumbered;
+    auto bounded = llvm::filter_to_vector(function_.getOps<Statement>(), [](Statement statement) {
+      return statement->hasAttr(exec::kExtentsAttr);
+    });
+    auto extentsOf = [](Statement statement) {
+      return statement->getAttrOfType<AffineMapAttr>(exec::kExtentsAttr).getValue();
+    };
+    for (const Statement statement : bounded)
+      for (const AffineExpr extent : extentsOf(statement).getResults())
+        extent.walk([&](AffineExpr part) {
+          auto symbol = dyn_cast<AffineSymbolExpr>(part);
+          if (symbol &&
+              renumbered.try_emplace(part, builder_.getAffineSymbolExpr(used.size())).second)
+            used.push_back(symbol.getPosition());
+        });
+    for (const Statement statement : bounded)
+      statement->setAttr(exec::kExtentsAttr, AffineMapAttr::get(extentsOf(statement).replace(
+                                                 renumbered, 0, used.size())));
+    return used;
   }
 
   OpBuilder builder_;
   func::FuncOp function_;
   IRMapping internal_;
   IRMapping arguments_;
-  SetVector<Value> inputs_;
+  SmallVector<Value> inputs_;
 };
 
 /// Keeps one of each distinct kernel, in the model's module.
@@ -136,12 +170,12 @@ Location fusedLocation(const Group &group) {
   return FusedLoc::get(group.front()->getContext(), locations.getArrayRef());
 }
 
-void outline(const Group &group, KernelTable &kernels) {
+void outline(const Group &group, const Symbols &symbols, KernelTable &kernels) {
   Operation *root = group.back();
   const Location location = fusedLocation(group);
   OwningOpRef<ModuleOp> kernel = ModuleOp::create(location);
   exec::setDevice(*kernel, exec::deviceOf(root));
-  const KernelBuilder body(*kernel, group);
+  const KernelBuilder body(*kernel, group, symbols);
 
   OpBuilder builder(root);
   root->replaceAllUsesWith(exec::LaunchOp::create(
@@ -156,18 +190,20 @@ void outlineKernels(func::FuncOp main, hal::FusionLevel level) {
   // Consumers come first, so that each takes its anchor before that becomes a kernel of its own.
   SmallVector<Group> groups;
   DenseSet<Operation *> grouped;
-  for (Operation &op : llvm::reverse(main.front())) {
-    if (!op.hasAttr(exec::kDeviceAttr) || grouped.contains(&op))
-      continue;
+  main.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (!op->hasAttr(exec::kDeviceAttr) || isa<tn::BindOp>(op) || grouped.contains(op))
+      return;
     Group &group = groups.emplace_back();
-    collectGroup(&op, level, group);
+    collectGroup(op, level, group);
     llvm::sort(group, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     grouped.insert_range(group);
-  }
+  });
 
   KernelTable kernels(main->getParentOfType<ModuleOp>());
+  const Symbols symbols(main);
   for (const Group &group : llvm::reverse(groups))
-    outline(group, kernels);
+    outline(group, symbols, kernels);
+  main.walk([](tn::BindOp bind) { bind.erase(); });
   IRRewriter rewriter(main.getContext());
   (void)runRegionDCE(rewriter, main.getBody());
 }

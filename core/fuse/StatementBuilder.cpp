@@ -1,5 +1,7 @@
 #include "core/fuse/StatementBuilder.h"
 
+#include "core/exec/Ops.h"
+
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
 using namespace mlir;
@@ -26,22 +28,27 @@ Value createSplatConstant(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> shape
   return tn::ConstantOp::create(builder, DenseElementsAttr::get(type, ArrayRef<Attribute>(value)));
 }
 
-StatementBuilder::StatementBuilder(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> resultShape)
-    : builder_(builder), resultShape_(resultShape) {}
+SmallVector<int64_t> boundsOf(ArrayRef<tn::Extent> extents) {
+  return llvm::map_to_vector(extents, std::mem_fn(&tn::Extent::bound));
+}
+
+StatementBuilder::StatementBuilder(ImplicitLocOpBuilder &builder,
+                                   ArrayRef<tn::Extent> resultExtents)
+    : builder_(builder), resultExtents_(resultExtents) {}
 
 AffineExpr StatementBuilder::parallelLoop(unsigned dimension) const {
   return builder_.getAffineDimExpr(dimension);
 }
 
 SmallVector<AffineExpr> StatementBuilder::parallelLoops() const {
-  return to_vector(builder_.getMultiDimIdentityMap(resultShape_.size()).getResults());
+  return to_vector(builder_.getMultiDimIdentityMap(resultExtents_.size()).getResults());
 }
 
-AffineExpr StatementBuilder::addReductionLoop(int64_t extent) {
+AffineExpr StatementBuilder::addReductionLoop(tn::Extent extent) {
   if (extent == 1)
     return builder_.getAffineConstantExpr(0);
   reductionExtents_.push_back(extent);
-  return builder_.getAffineDimExpr(resultShape_.size() + reductionExtents_.size() - 1);
+  return builder_.getAffineDimExpr(resultExtents_.size() + reductionExtents_.size() - 1);
 }
 
 void StatementBuilder::addInput(Value tensor, ArrayRef<AffineExpr> indices) {
@@ -50,7 +57,7 @@ void StatementBuilder::addInput(Value tensor, ArrayRef<AffineExpr> indices) {
 }
 
 Value StatementBuilder::map(Type elementType, Body body) {
-  const Value init = tensor::EmptyOp::create(builder_, resultShape_, elementType);
+  const Value init = tensor::EmptyOp::create(builder_, boundsOf(resultExtents_), elementType);
   return create(init, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
     return body(inner, elements.drop_back());
   });
@@ -77,7 +84,7 @@ Value StatementBuilder::reduce(tn::ReduceKind kind) {
 
   pinReductionLoops();
   const Value identity =
-      createSplatConstant(builder_, resultShape_, tn::identityOf(kind, accumulator));
+      createSplatConstant(builder_, boundsOf(resultExtents_), tn::identityOf(kind, accumulator));
   const Value total = create(identity, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
     return tn::MapOp::create(inner, tn::combinerOf(kind),
                              ValueRange{elements.back(), term(inner, elements)});
@@ -85,7 +92,7 @@ Value StatementBuilder::reduce(tn::ReduceKind kind) {
   if (accumulator == element)
     return total;
 
-  StatementBuilder narrow(builder_, resultShape_);
+  StatementBuilder narrow(builder_, resultExtents_);
   narrow.addInput(total, narrow.parallelLoops());
   return narrow.map(element, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
     return castTo(inner, element, elements.front());
@@ -97,16 +104,17 @@ Value StatementBuilder::reduce(tn::ReduceKind kind) {
 void StatementBuilder::pinReductionLoops() {
   SmallVector<AffineExpr> loops;
   for (const size_t loop : llvm::seq(reductionExtents_.size()))
-    loops.push_back(builder_.getAffineDimExpr(resultShape_.size() + loop));
+    loops.push_back(builder_.getAffineDimExpr(resultExtents_.size() + loop));
   auto isPinned = [&](AffineExpr loop) {
     return llvm::any_of(indices_, [&](auto &indices) { return llvm::is_contained(indices, loop); });
   };
   if (!llvm::all_of(loops, isPinned))
-    addInput(tensor::EmptyOp::create(builder_, reductionExtents_, builder_.getI1Type()), loops);
+    addInput(tensor::EmptyOp::create(builder_, boundsOf(reductionExtents_), builder_.getI1Type()),
+             loops);
 }
 
 Value StatementBuilder::create(Value init, Body body) {
-  SmallVector<utils::IteratorType> iterators(resultShape_.size(), utils::IteratorType::parallel);
+  SmallVector<utils::IteratorType> iterators(resultExtents_.size(), utils::IteratorType::parallel);
   iterators.append(reductionExtents_.size(), utils::IteratorType::reduction);
 
   indices_.push_back(parallelLoops());
@@ -117,8 +125,13 @@ Value StatementBuilder::create(Value init, Body body) {
     ImplicitLocOpBuilder inner(location, nested);
     linalg::YieldOp::create(inner, body(inner, elements));
   };
-  return Statement::create(builder_, init.getType(), inputs_, init, maps, iterators, buildBody)
-      .getResult(0);
+  auto statement =
+      Statement::create(builder_, init.getType(), inputs_, init, maps, iterators, buildBody);
+  SmallVector<tn::Extent> extents = resultExtents_;
+  extents.append(reductionExtents_);
+  if (const AffineMapAttr map = tn::extentsMap(extents, builder_.getContext()))
+    statement->setAttr(exec::kExtentsAttr, map);
+  return statement.getResult(0);
 }
 
 } // namespace tenon

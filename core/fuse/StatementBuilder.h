@@ -9,19 +9,22 @@ namespace tenon {
 mlir::Value createSplatConstant(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> shape,
                                 mlir::TypedAttr value);
 
+llvm::SmallVector<int64_t> boundsOf(llvm::ArrayRef<tn::Extent> extents);
+
+/// A statement's tensors are static, at their bounds. Only its loops have extents.
 class StatementBuilder {
 public:
   /// Computes one element, or one term of a reduction, from an element of each input.
   using Body = llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &, mlir::ValueRange)>;
 
   /// Starts with a parallel loop for each dimension of the result.
-  StatementBuilder(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> resultShape);
+  StatementBuilder(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<tn::Extent> resultExtents);
 
   mlir::AffineExpr parallelLoop(unsigned dimension) const;
   llvm::SmallVector<mlir::AffineExpr> parallelLoops() const;
 
   /// Returns the index of the new loop. For one iteration that is just 0, and no loop is added.
-  mlir::AffineExpr addReductionLoop(int64_t extent);
+  mlir::AffineExpr addReductionLoop(tn::Extent extent);
 
   void addInput(mlir::Value tensor, llvm::ArrayRef<mlir::AffineExpr> indices);
 
@@ -37,8 +40,8 @@ private:
   void pinReductionLoops();
 
   mlir::ImplicitLocOpBuilder &builder_;
-  llvm::SmallVector<int64_t> resultShape_;
-  llvm::SmallVector<int64_t> reductionExtents_;
+  llvm::SmallVector<tn::Extent> resultExtents_;
+  llvm::SmallVector<tn::Extent> reductionExtents_;
   llvm::SmallVector<mlir::Value> inputs_;
   llvm::SmallVector<llvm::SmallVector<mlir::AffineExpr>> indices_;
 };

@@ -29,11 +29,10 @@ void emitLoop(ImplicitLocOpBuilder &builder, Value begin, Value end,
   });
 }
 
-std::pair<Value, Value> evenShare(ImplicitLocOpBuilder &builder, int64_t total, Value part,
+std::pair<Value, Value> evenShare(ImplicitLocOpBuilder &builder, Value total, Value part,
                                   Value parts) {
-  const Value count = arith::ConstantIndexOp::create(builder, total);
-  const Value scaledBegin = builder.createOrFold<arith::MulIOp>(part, count);
-  const Value scaledEnd = builder.createOrFold<arith::AddIOp>(scaledBegin, count);
+  const Value scaledBegin = builder.createOrFold<arith::MulIOp>(part, total);
+  const Value scaledEnd = builder.createOrFold<arith::AddIOp>(scaledBegin, total);
   return {builder.createOrFold<arith::DivUIOp>(scaledBegin, parts),
           builder.createOrFold<arith::DivUIOp>(scaledEnd, parts)};
 }

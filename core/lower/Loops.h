@@ -17,8 +17,9 @@ void emitLoop(mlir::ImplicitLocOpBuilder &builder, mlir::Value begin, mlir::Valu
               llvm::function_ref<void(mlir::Value)> body);
 
 /// The begin and end of the `part`th of `parts` even shares of [0, total).
-std::pair<mlir::Value, mlir::Value> evenShare(mlir::ImplicitLocOpBuilder &builder, int64_t total,
-                                              mlir::Value part, mlir::Value parts);
+std::pair<mlir::Value, mlir::Value> evenShare(mlir::ImplicitLocOpBuilder &builder,
+                                              mlir::Value total, mlir::Value part,
+                                              mlir::Value parts);
 
 /// Builds, before a kernel's function on tensors, one of the same name that only returns. It takes
 /// a flat memref of the given size for each buffer, then `part` and `parts`.

@@ -178,7 +178,8 @@ private:
   }
 
   std::pair<Value, Value> shareOf(int64_t total) {
-    return evenShare(builder_, total, arguments_.drop_back().back(), arguments_.back());
+    const Value count = arith::ConstantIndexOp::create(builder_, total);
+    return evenShare(builder_, count, arguments_.drop_back().back(), arguments_.back());
   }
 
   Value constant(int64_t value) { return ConstantIndexOp::create(builder_, value); }

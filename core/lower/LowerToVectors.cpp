@@ -22,12 +22,21 @@ struct Strip {
   IRMapping values;
 };
 
+/// The last of `buffers` is the kernel's result.
+Values loadSymbols(ImplicitLocOpBuilder &builder, const LoopNest &nest, ValueRange buffers) {
+  return llvm::map_to_vector(buffers.drop_back().take_back(nest.symbolCount), [&](Value buffer) {
+    const Value first = arith::ConstantIndexOp::create(builder, 0);
+    const Value symbol = memref::LoadOp::create(builder, buffer, first);
+    return arith::IndexCastOp::create(builder, builder.getIndexType(), symbol).getResult();
+  });
+}
+
 /// Unrolls each tile into vectors, which a back end keeps in registers.
 class VectorEmitter {
 public:
   VectorEmitter(ImplicitLocOpBuilder &builder, const LoopNest &nest, ValueRange buffers)
       : builder_(builder), nest_(nest), schedule_(Schedule::of(nest)), lanes_(schedule_.lanes),
-        loops_(builder, nest, schedule_), buffers_(buffers) {}
+        loops_(builder, nest, schedule_, loadSymbols(builder, nest, buffers)), buffers_(buffers) {}
 
   void emit(Value part, Value parts) {
     loops_.forEachTile(part, parts, [&](const Tile &tile) {
@@ -106,14 +115,29 @@ private:
   Value accumulate(Value total, const Tile &step, Strip strip) {
     const Value term = nest_.reduction->term;
     const int64_t width = cast<VectorType>(total.getType()).getNumElements();
-    if (strip.width < width)
-      return combine(total, padWithIdentity(compute(term, step, strip), strip.width, width));
-    if (!nest_.isContraction() || !totalType().isFloat())
-      return combine(total, compute(term, step, strip));
+    if (step.validLanes || strip.width < width || !nest_.isContraction() ||
+        !totalType().isFloat()) {
+      Value terms = compute(term, step, strip);
+      if (step.validLanes)
+        terms = maskWithIdentity(terms, strip, step.validLanes);
+      return combine(total,
+                     strip.width < width ? padWithIdentity(terms, strip.width, width) : terms);
+    }
     const OperandRange factors = term.getDefiningOp()->getOperands();
     const Value lhs = compute(factors[0], step, strip);
     const Value rhs = compute(factors[1], step, strip);
     return vector::FMAOp::create(builder_, lhs, rhs, total);
+  }
+
+  Value maskWithIdentity(Value vector, const Strip &strip, Value validLanes) {
+    const auto first = static_cast<int32_t>(strip.offsets[lanes_]);
+    const Value lanes = arith::ConstantOp::create(
+        builder_,
+        builder_.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(first, first + strip.width))));
+    const Value count = arith::IndexCastOp::create(builder_, builder_.getI32Type(), validLanes);
+    const Value limit = vector::BroadcastOp::create(builder_, lanes.getType(), count);
+    const Value isValid = arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, lanes, limit);
+    return arith::SelectOp::create(builder_, isValid, vector, identity(strip.width));
   }
 
   Value padWithIdentity(Value vector, int64_t from, int64_t to) {

@@ -1,5 +1,6 @@
 #include "core/lower/TileLoops.h"
 
+#include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
@@ -8,15 +9,38 @@ using namespace mlir::arith;
 
 namespace tenon {
 
+/// Clamping keeps every access inside its buffer, whatever the symbols are.
+TileLoops::TileLoops(ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule,
+                     ValueRange symbols)
+    : builder_(builder), nest_(nest), schedule_(schedule), extents_(nest.loopCount()) {
+  for (auto [extent, expression, bound] :
+       llvm::zip_equal(extents_, nest.boundedExtents, nest.extents)) {
+    if (!expression)
+      continue;
+    extent = affine::expandAffineExpr(builder, builder.getLoc(), expression, {}, symbols);
+    extent = apply<MaxSIOp>(extent, constant(0));
+    extent = apply<MinSIOp>(extent, constant(bound));
+  }
+}
+
+Value TileLoops::tileCount(unsigned loop) {
+  if (!extents_[loop])
+    return constant(schedule_.tileCount(nest_, loop));
+  const Value padded = apply<AddIOp>(extents_[loop], constant(schedule_.tiles[loop] - 1));
+  return apply<DivUIOp>(padded, constant(schedule_.tiles[loop]));
+}
+
 Value TileLoops::constant(int64_t value) {
   return ConstantIndexOp::create(builder_, value);
 }
 
 /// A share is a range of the tiles in loop order. It is walked a row at a time, so that only the
-/// start of a row pays for divisions.
+/// start of a row pays for divisions. A bounded loop ends with the tile that holds its extent.
 void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
-  const auto [begin, end] =
-      evenShare(builder_, schedule_.tileCount(nest_, schedule_.order), part, parts);
+  Value total = constant(1);
+  for (const unsigned loop : schedule_.order)
+    total = apply<MulIOp>(total, tileCount(loop));
+  const auto [begin, end] = evenShare(builder_, total, part, parts);
 
   Loops outer = llvm::filter_to_vector(
       schedule_.order, [&](unsigned loop) { return schedule_.tileCount(nest_, loop) > 1; });
@@ -29,13 +53,13 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
   if (outer.empty())
     return emitLoop(builder_, begin, end, visit);
 
-  const int64_t columnCount = schedule_.tileCount(nest_, inner);
-  const Value columns = constant(columnCount);
-  const Value endRow = apply<DivUIOp>(apply<AddIOp>(end, constant(columnCount - 1)), columns);
+  const Value one = constant(1);
+  const Value columns = apply<MaxSIOp>(tileCount(inner), one);
+  const Value endRow = apply<DivUIOp>(apply<AddIOp>(end, apply<SubIOp>(columns, one)), columns);
   emitLoop(builder_, apply<DivUIOp>(begin, columns), endRow, [&](Value row) {
     Value rest = row;
     for (const unsigned loop : llvm::reverse(llvm::drop_begin(outer))) {
-      const Value count = constant(schedule_.tileCount(nest_, loop));
+      const Value count = tileCount(loop);
       tile.indices[loop] = apply<RemUIOp>(rest, count);
       rest = apply<DivUIOp>(rest, count);
     }
@@ -71,6 +95,8 @@ Values TileLoops::forEachStep(const Tile &tile, ValueRange initial, StepBody bod
 Values TileLoops::stepThrough(Tile tile, unsigned firstLoop, ValueRange carried, StepBody body) {
   if (firstLoop == nest_.loopCount())
     return body(tile, carried);
+  if (extents_[firstLoop])
+    return stepToExtent(tile, firstLoop, carried, body);
   auto step = [&](Value index, ValueRange values) {
     tile.indices[firstLoop] = index;
     return stepThrough(tile, firstLoop + 1, values, body);
@@ -83,6 +109,30 @@ Values TileLoops::stepThrough(Tile tile, unsigned firstLoop, ValueRange carried,
 
   tile.sizes[firstLoop] = nest_.extents[firstLoop] % schedule_.tiles[firstLoop];
   return tile.sizes[firstLoop] == 0 ? results : step(end, results);
+}
+
+/// Only the lanes loop has reduction tiles of several elements. The one that holds the extent is
+/// masked, and is either whole or the remainder of the bound.
+Values TileLoops::stepToExtent(Tile tile, unsigned loop, ValueRange carried, StepBody body) {
+  auto run = [&](Value begin, Value end, ValueRange initial) {
+    return emitLoop(builder_, begin, end, initial, [&](Value index, ValueRange values) {
+      tile.indices[loop] = index;
+      return stepThrough(tile, loop + 1, values, body);
+    });
+  };
+  const int64_t size = schedule_.tiles[loop];
+  const Value filled = apply<DivUIOp>(extents_[loop], constant(size));
+  Values results = run(constant(0), filled, carried);
+  if (size == 1)
+    return results;
+
+  const Value end = tileCount(loop);
+  const Value whole = constant(nest_.extents[loop] / size);
+  tile.validLanes = apply<RemUIOp>(extents_[loop], constant(size));
+  if (nest_.extents[loop] >= size)
+    results = run(filled, apply<MinSIOp>(end, whole), results);
+  tile.sizes[loop] = nest_.extents[loop] % size;
+  return tile.sizes[loop] == 0 ? results : run(whole, end, results);
 }
 
 Value TileLoops::offsetOf(const TiledAccess &access, const Tile &tile) {

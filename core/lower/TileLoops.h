@@ -11,6 +11,8 @@ struct Tile {
   /// For each loop, which of its tiles this is. The reduction loops are at 0 outside their loops.
   llvm::SmallVector<mlir::Value> indices;
   llvm::SmallVector<int64_t> sizes;
+  /// In the step of a bounded reduction that crosses its extent, how many lanes count; else null.
+  mlir::Value validLanes;
 };
 
 /// Emits `scf` loops and `arith` index computations at the builder's insertion point.
@@ -19,8 +21,9 @@ public:
   using TileBody = llvm::function_ref<void(const Tile &)>;
   using StepBody = llvm::function_ref<Values(const Tile &, mlir::ValueRange)>;
 
-  TileLoops(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule)
-      : builder_(builder), nest_(nest), schedule_(schedule) {}
+  /// `symbols` are the index values of a bounded nest's symbols.
+  TileLoops(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule,
+            mlir::ValueRange symbols = {});
 
   /// Runs `body` on the `part`th of `parts` even shares of the parallel tiles.
   void forEachTile(mlir::Value part, mlir::Value parts, TileBody body);
@@ -42,12 +45,16 @@ private:
     return builder_.createOrFold<Op>(lhs, rhs);
   }
 
+  mlir::Value tileCount(unsigned loop);
   void splitRemainders(Tile tile, unsigned firstLoop, TileBody body);
   Values stepThrough(Tile tile, unsigned firstLoop, mlir::ValueRange carried, StepBody body);
+  Values stepToExtent(Tile tile, unsigned loop, mlir::ValueRange carried, StepBody body);
 
   mlir::ImplicitLocOpBuilder &builder_;
   const LoopNest &nest_;
   const Schedule &schedule_;
+  /// For each loop, null unless it is bounded.
+  Values extents_;
 };
 
 } // namespace tenon

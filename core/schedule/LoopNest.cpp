@@ -59,7 +59,7 @@ class NestBuilder {
 public:
   NestBuilder(func::FuncOp kernel, Statement root, const Placement &destination) : kernel_(kernel) {
     nest_.root = root;
-    nest_.extents = root.getStaticLoopRanges();
+    addLoops(root, 0);
     nest_.parallelCount = root.getNumParallelLoops();
     nest_.stored = yieldedValue(root);
 
@@ -77,6 +77,20 @@ public:
   LoopNest take() { return std::move(nest_); }
 
 private:
+  /// Appends the statement's loops from `first` on.
+  void addLoops(Statement statement, unsigned first) {
+    auto extents = statement->getAttrOfType<AffineMapAttr>(exec::kExtentsAttr);
+    if (extents)
+      nest_.symbolCount = extents.getValue().getNumSymbols();
+    const SmallVector<int64_t> bounds = statement.getStaticLoopRanges();
+    for (const unsigned loop : llvm::seq(first, statement.getNumLoops())) {
+      const AffineExpr extent = extents ? extents.getValue().getResult(loop) : AffineExpr();
+      nest_.extents.push_back(bounds[loop]);
+      nest_.boundedExtents.push_back(isa_and_present<AffineConstantExpr>(extent) ? AffineExpr()
+                                                                                 : extent);
+    }
+  }
+
   void addReduction(Statement statement, Value result) {
     auto combine = yieldedValue(statement).getDefiningOp<tn::MapOp>();
     nest_.reduction = {combine.getKind(), tn::splatValue(statement.getDpsInits().front()),
@@ -86,11 +100,10 @@ private:
   /// The anchor's parallel loops are the indices at which its epilogue reads it.
   void addAnchor(Statement anchor, OpOperand &use) {
     SmallVector<AffineExpr> loops(nest_.root.getMatchingIndexingMap(&use).getResults());
-    const SmallVector<int64_t> extents = anchor.getStaticLoopRanges();
-    for (const int64_t extent : ArrayRef(extents).drop_front(loops.size())) {
-      loops.push_back(getAffineDimExpr(nest_.loopCount(), anchor.getContext()));
-      nest_.extents.push_back(extent);
-    }
+    const unsigned firstAdded = nest_.loopCount();
+    addLoops(anchor, loops.size());
+    for (const unsigned loop : llvm::seq(firstAdded, nest_.loopCount()))
+      loops.push_back(getAffineDimExpr(loop, anchor.getContext()));
     addReduction(anchor, nest_.root.getMatchingBlockArgument(&use));
     addLeaves(anchor, loops);
   }
@@ -172,11 +185,12 @@ void simplifyLoops(LoopNest &nest) {
   auto erase = [&](unsigned loop) {
     nest.parallelCount -= nest.isParallel(loop) ? 1 : 0;
     nest.extents.erase(nest.extents.begin() + loop);
+    nest.boundedExtents.erase(nest.boundedExtents.begin() + loop);
     for (Access *access : accesses)
       access->strides.erase(access->strides.begin() + loop);
   };
   for (const unsigned loop : llvm::reverse(llvm::seq(nest.loopCount())))
-    if (nest.extents[loop] == 1)
+    if (nest.extents[loop] == 1 && !nest.boundedExtents[loop])
       erase(loop);
 
   for (unsigned inner = nest.loopCount(); inner-- > 1;) {
@@ -184,7 +198,10 @@ void simplifyLoops(LoopNest &nest) {
     auto continues = [&](const Access *access) {
       return access->strides[outer] == access->strides[inner] * nest.extents[inner];
     };
-    if (nest.isParallel(outer) == nest.isParallel(inner) && llvm::all_of(accesses, continues)) {
+    if (nest.isParallel(outer) == nest.isParallel(inner) && !nest.boundedExtents[inner] &&
+        llvm::all_of(accesses, continues)) {
+      if (const AffineExpr extent = nest.boundedExtents[outer])
+        nest.boundedExtents[inner] = extent * nest.extents[inner];
       nest.extents[inner] *= nest.extents[outer];
       erase(outer);
     }
@@ -194,6 +211,7 @@ void simplifyLoops(LoopNest &nest) {
     return;
   nest.parallelCount = 1;
   nest.extents.insert(nest.extents.begin(), 1);
+  nest.boundedExtents.insert(nest.boundedExtents.begin(), AffineExpr());
   for (Access *access : accesses)
     access->strides.insert(access->strides.begin(), 0);
 }

@@ -47,6 +47,11 @@ struct LoopNest {
   /// The parallel loops, at least one, in the order of the result; then the reduction loops.
   llvm::SmallVector<int64_t> extents;
   unsigned parallelCount = 0;
+  /// For each loop: null, or how far it runs in terms of the kernel's symbols. Its entry in
+  /// `extents` is then a bound, up to which a parallel loop may still run.
+  llvm::SmallVector<mlir::AffineExpr> boundedExtents;
+  /// The symbols are the kernel's last arguments.
+  unsigned symbolCount = 0;
 
   llvm::MapVector<mlir::Value, Access> reads;
   llvm::DenseMap<mlir::Value, mlir::TypedAttr> constants;
