@@ -163,7 +163,7 @@ SmallVector<int64_t> scaledStrides(const HostTensor &tensor, ArrayRef<int64_t> s
 HostTensor reduce(tn::ReduceKind kind, RankedTensorType type, const HostTensor &input,
                   const Offsets &origins, const Offsets &taps) {
   HostTensor result(type);
-  HostTensor identity(DenseElementsAttr::get(type.clone(ArrayRef<int64_t>()),
+  HostTensor identity(DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()),
                                              tn::identityOf(kind, type.getElementType())));
   MapKind combiner = tn::combinerOf(kind);
   visitWideType(input, [&]<typename T>(T total) {

@@ -32,9 +32,10 @@ bool dequantizesWeight(Operation *op) {
 class Folder {
 public:
   explicit Folder(func::FuncOp function);
-  void visit(Operation *op);
+  void visit(Block &block);
 
 private:
+  void visit(Operation *op);
   bool isCandidate(Operation *op) const;
   int64_t storedElements(Operation *op) const;
   bool isWorthStoring(Operation *op) const;
@@ -67,7 +68,8 @@ void Folder::release(tn::ConstantOp constant) {
 }
 
 bool Folder::isCandidate(Operation *op) const {
-  return isa_and_present<tn::TnDialect>(op->getDialect()) && isPure(op) && !tn::isBounded(op) &&
+  return isa_and_present<tn::TnDialect>(op->getDialect()) && isMemoryEffectFree(op) &&
+         !tn::isBounded(op) &&
          llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) &&
          !dequantizesWeight(op) &&
          llvm::all_of(op->getOperands(), [&](Value v) { return storedElements_.contains(v); });
@@ -129,7 +131,17 @@ void Folder::eraseWithUnusedProducers(Operation *root) {
   }
 }
 
+void Folder::visit(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(block.without_terminator()))
+    visit(&op);
+}
+
 void Folder::visit(Operation *op) {
+  if (isa<tn::IfOp, tn::LoopOp>(op)) {
+    for (Region &region : op->getRegions())
+      visit(region.front());
+    return;
+  }
   if (!isCandidate(op))
     return;
   if (op->use_empty())
@@ -149,8 +161,8 @@ void Folder::visit(Operation *op) {
 
 void foldConstants(func::FuncOp function) {
   Folder folder(function);
-  for (Operation &op : llvm::make_early_inc_range(function.getOps()))
-    folder.visit(&op);
+  for (Block &block : function)
+    folder.visit(block);
 }
 
 } // namespace tenon

@@ -103,7 +103,7 @@ HostTensor evaluate(tn::SliceOp op, Inputs inputs) {
 
 HostTensor evaluate(tn::PadOp op, Inputs inputs) {
   RankedTensorType type = op.getType();
-  HostTensor value(DenseElementsAttr::get(type.clone(ArrayRef<int64_t>()), op.getValue()));
+  HostTensor value(DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()), op.getValue()));
   HostTensor result = read(type, value, {SmallVector<int64_t>(type.getRank(), 0)});
   insert(inputs[0], result, op.getLow());
   return result;

@@ -48,3 +48,35 @@ func.func @keeps_a_weight(%x: tensor<3xi8>) -> tensor<3xi8> {
 }
 
 {-# dialect_resources: { builtin: { shared: "0x01000000010203" } } #-}
+
+// CHECK-LABEL: @inside_regions
+func.func @inside_regions(%go: tensor<i1>, %x: tensor<f32>) -> tensor<f32> {
+  %two = tn.constant dense<2.0> : tensor<f32>
+  // CHECK: tn.loop
+  %last:2 = tn.loop (%go, %x) : (tensor<i1>, tensor<f32>) -> (tensor<i1>, tensor<f32>) {
+  ^body(%again: tensor<i1>, %state: tensor<f32>):
+    // CHECK: tn.if
+    %next = tn.if %again -> tensor<f32> {
+      // CHECK-NEXT: tn.constant dense<4.0
+      // CHECK-NEXT: tn.yield
+      %four = tn.map "mul" %two, %two : (tensor<f32>, tensor<f32>) -> tensor<f32>
+      tn.yield %four : tensor<f32>
+    } else {
+      tn.yield %state : tensor<f32>
+    }
+    tn.yield %again, %next : tensor<i1>, tensor<f32>
+  }
+  return %last#1 : tensor<f32>
+}
+
+!ones = tensor<8xf32, affine_map<()[s0] -> (s0)>>
+
+// CHECK-LABEL: @sum_to_an_extent
+func.func @sum_to_an_extent(%size: tensor<i64>) -> tensor<f32> {
+  tn.bind %size as 0
+  %one = tn.constant dense<1.0> : tensor<f32>
+  %ones = tn.broadcast %one {dimensions = array<i64>} : (tensor<f32>) -> !ones
+  // CHECK: tn.reduce
+  %sum = tn.reduce "sum" %ones {axes = array<i64: 0>} : (!ones) -> tensor<f32>
+  return %sum : tensor<f32>
+}
