@@ -47,12 +47,15 @@ bool Builder::checkSize(const Shape &shape) {
 }
 
 Value Builder::finish(Operation *op) {
-  hasFailed_ = hasFailed_ || failed(verify(op, /*verifyRecursively=*/false));
+  // Control flow may be built aside from the values that it sees, where dominance has no meaning.
+  bool isControlFlow = isa<tn::IfOp, tn::LoopOp>(op);
+  hasFailed_ = hasFailed_ || failed(isControlFlow ? op->getName().verifyRegionInvariants(op)
+                                                  : verify(op, /*verifyRecursively=*/false));
   Origin origin = tn::isBounded(op) ? Origin::Extents : Origin::Constants;
   for (Value operand : op->getOperands())
     origin = std::max(origin, originOf(operand));
   for (Value result : op->getResults())
-    origins_[result] = isa<tn::IfOp, tn::LoopOp>(op) ? Origin::Data : origin;
+    origins_[result] = isControlFlow ? Origin::Data : origin;
   return op->getNumResults() > 0 ? op->getResult(0) : Value();
 }
 

@@ -13,12 +13,14 @@ const Converter *findConverter(llvm::StringRef op) {
     addElementwise(all);
     addGenerators(all);
     addIndexing(all);
+    addLoops(all);
     addMatrixProducts(all);
     addMicrosoftFusions(all);
     addNormalizations(all);
     addPools(all);
     addQuantization(all);
     addQuantizedLayers(all);
+    addRecurrentLayers(all);
     addReductions(all);
     addResize(all);
     addSampling(all);

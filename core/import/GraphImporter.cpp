@@ -1,6 +1,7 @@
 #include "core/import/GraphImporter.h"
 
 #include "core/import/Converters.h"
+#include "core/import/Drafts.h"
 #include "core/import/Origins.h"
 #include "core/import/Subgraphs.h"
 #include "core/import/Weights.h"
@@ -16,6 +17,8 @@ namespace {
 constexpr int64_t kMostEvaluatedElements = 1 << 26;
 /// Copies of functions' bodies may add up to as much as a file can hold.
 constexpr size_t kMostExpandedBytes = size_t{2} << 30;
+/// The bodies of loops are converted several times, and those of nested ones as often again.
+constexpr int64_t kMostNestedConversions = 1 << 20;
 
 /// An initializer of a storage type, which other ops must not mistake for the wider one.
 struct Stored {
@@ -28,14 +31,14 @@ using Definition = std::variant<Datum, onnx::TensorProto *, Stored>;
 /// Reading a tensor takes its data away, so its value is kept for as long as its proto exists.
 using Weights = DenseMap<onnx::TensorProto *, ElementsAttr>;
 
-/// The names of the model's graph, of a branch or of a function's body.
+/// The names of the model's graph, of a node's or of a function's body.
 struct Scope {
   Nodes &nodes;
   const Opsets &opsets;
   Weights &weights;
-  /// The If or the call that the nodes belong to, if any.
+  /// The node or the call that the nodes belong to, if any.
   Location owner;
-  /// A branch also sees the names around it.
+  /// A branch or a loop's body also sees the names around it.
   Scope *outer = nullptr;
   llvm::StringMap<Definition> definitions{};
 };
@@ -44,7 +47,7 @@ class GraphImporter {
 public:
   GraphImporter(ModelFile &model, const BoundInputs &inputs, func::FuncOp function)
       : model_(model), inputs_(inputs), function_(function),
-        builder_(*function.addEntryBlock(), function.getLoc()),
+        builder_(*function.addEntryBlock(), function.getLoc()), drafts_(builder_),
         evaluator_([this](BlockArgument argument) { return specialize(argument); },
                    kMostEvaluatedElements) {}
 
@@ -67,6 +70,8 @@ private:
   template <typename Names>
   FailureOr<Data> lookUpAll(const Names &names, Scope &scope, bool dequantizes = false);
   FailureOr<Datum> lookUp(StringRef name, Scope &scope, bool dequantizes);
+  FailureOr<ElementsAttr> takeWeight(onnx::TensorProto &tensor, Weights &weights,
+                                     Location location);
   LogicalResult refuseUndefined(StringRef name, const Scope &scope);
   std::optional<HostTensor> specialize(BlockArgument argument);
 
@@ -74,9 +79,11 @@ private:
   const BoundInputs &inputs_;
   func::FuncOp function_;
   Builder builder_;
+  Drafts drafts_;
   Evaluator evaluator_;
   std::string unknownInput_;
   size_t expandedBytes_ = 0;
+  int64_t nestedConversions_ = 0;
 };
 
 class GraphImporter::NodeSubgraphs : public Subgraphs {
@@ -85,6 +92,10 @@ public:
       : importer_(importer), scope_(scope), owner_(importer.builder_.location()) {}
 
   FailureOr<Data> convert(onnx::GraphProto &graph, Data inputs) override {
+    importer_.nestedConversions_ += 1 + graph.node_size();
+    if (importer_.nestedConversions_ > kMostNestedConversions)
+      return importer_.builder_.refuse(
+          "the model's loops and branches expand to more than {0} nodes", kMostNestedConversions);
     Scope inner{*graph.mutable_node(), scope_.opsets, scope_.weights, owner_, &scope_};
     for (auto [declared, input] : llvm::zip_equal(graph.input(), inputs))
       if (failed(importer_.define(declared.name(), std::move(input), inner)))
@@ -96,13 +107,10 @@ public:
   }
 
   FailureOr<ElementsAttr> weight(onnx::TensorProto &tensor) override {
-    if (ElementsAttr known = scope_.weights.lookup(&tensor))
-      return known;
-    FailureOr<ElementsAttr> value = takeTensor(tensor, importer_.model_.folder, owner_);
-    if (succeeded(value))
-      scope_.weights[&tensor] = *value;
-    return value;
+    return importer_.takeWeight(tensor, scope_.weights, owner_);
   }
+
+  Drafts &drafts() override { return importer_.drafts_; }
 
 private:
   GraphImporter &importer_;
@@ -121,7 +129,10 @@ LogicalResult GraphImporter::run(ArrayRef<hal::DeclaredTensor> outputs) {
   }
   bindSymbols();
   FailureOr<Data> results = convertGraph(graph, scope);
-  return failed(results) ? failure() : finish(outputs, *results);
+  if (failed(results) || failed(finish(outputs, *results)))
+    return failure();
+  drafts_.reportWarnings();
+  return success();
 }
 
 void GraphImporter::bindSymbols() {
@@ -242,10 +253,12 @@ LogicalResult GraphImporter::finish(ArrayRef<hal::DeclaredTensor> outputs, Array
                              describe(declared), describe(elementTypeOf(*result)));
     results.push_back(*result);
   }
-  for (size_t index : llvm::seq(outputs.size()))
+  for (size_t index : llvm::seq(outputs.size())) {
+    builder_.setLocation(results[index].getLoc());
     for (Extent size : shapeOf(results[index]))
       if (!size.isStatic())
         results.push_back(builder_.valueOf(size));
+  }
 
   OpBuilder &ops = builder_.ops();
   func::ReturnOp::create(ops, function_.getLoc(), results);
@@ -284,13 +297,17 @@ FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope, bool dequan
   Definition &definition = holder->definitions[name];
   if (auto **initializer = std::get_if<onnx::TensorProto *>(&definition)) {
     int64_t dataType = (*initializer)->data_type();
-    auto *take = isStorageType(dataType) ? takeStoredTensor : takeTensor;
-    FailureOr<ElementsAttr> value = take(**initializer, model_.folder, function_.getLoc());
+    Location model = function_.getLoc();
+    FailureOr<ElementsAttr> value = isStorageType(dataType)
+                                        ? takeStoredTensor(**initializer, model_.folder, model)
+                                        : takeWeight(**initializer, scope.weights, model);
     if (failed(value)) {
       builder_.markFailed();
       return failure();
     }
-    Value weight = builder_.constant(*value);
+    // Later uses may lie outside the block of this one.
+    Value weight;
+    builder_.inBlock(function_.front(), [&] { weight = builder_.constant(*value); });
     definition = isStorageType(dataType) ? Definition(Stored{weight, dataType}) : Datum(weight);
   }
   if (const auto *stored = std::get_if<Stored>(&definition)) {
@@ -300,6 +317,16 @@ FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope, bool dequan
     return Datum(stored->widened);
   }
   return Datum(std::get<Datum>(definition));
+}
+
+FailureOr<ElementsAttr> GraphImporter::takeWeight(onnx::TensorProto &tensor, Weights &weights,
+                                                  Location location) {
+  if (ElementsAttr known = weights.lookup(&tensor))
+    return known;
+  FailureOr<ElementsAttr> value = takeTensor(tensor, model_.folder, location);
+  if (succeeded(value))
+    weights[&tensor] = *value;
+  return value;
 }
 
 LogicalResult GraphImporter::refuseUndefined(StringRef name, const Scope &scope) {
@@ -313,6 +340,8 @@ LogicalResult GraphImporter::refuseUndefined(StringRef name, const Scope &scope)
 }
 
 std::optional<HostTensor> GraphImporter::specialize(BlockArgument argument) {
+  if (argument.getOwner() != &function_.front())
+    return std::nullopt;
   const BoundInput &input = inputs_.tensors[argument.getArgNumber()];
   if (!input.value) {
     unknownInput_ = tn::isBounded(input.type) ? "" : input.name;

@@ -8,7 +8,7 @@
 namespace tenon::importer {
 
 /// Fills `function`, which has an argument for each of `inputs`, with the graph of `model`. Calls
-/// and the branches that are taken are inlined. The model must have passed `survey`, and gives up
+/// are inlined. The model must have passed `survey`, and gives up
 /// its weights.
 mlir::LogicalResult importGraph(ModelFile &model, const BoundInputs &inputs,
                                 llvm::ArrayRef<hal::DeclaredTensor> outputs,

@@ -58,8 +58,9 @@ std::optional<HostTensor> Node::evaluate(Value value, StringRef what) {
     (void)builder_.refuse("{0} depends on the value of input '{1}', which must therefore be given "
                           "when the model is compiled",
                           what, graph_.unknownInput);
-  else if (!tensor && builder_.symbolCount() > 0)
-    (void)builder_.refuse("{0} depends on what is known only at run time", what);
+  else if (!tensor && builder_.originOf(value) != Origin::Constants)
+    (void)builder_.refuse(
+        "{0} depends on what is known only at run time, or takes too long to compute", what);
   else if (!tensor)
     (void)builder_.refuse("{0} comes from a tensor that is too large to evaluate", what);
   return tensor;

@@ -12,6 +12,8 @@ class TensorProto;
 
 namespace tenon::importer {
 
+class Drafts;
+
 /// Converts the graphs that a node holds, as often as needed.
 class Subgraphs {
 public:
@@ -23,6 +25,8 @@ public:
 
   /// `takeTensor`, which gives the same value when its graph is converted again.
   virtual mlir::FailureOr<mlir::ElementsAttr> weight(onnx::TensorProto &tensor) = 0;
+
+  virtual Drafts &drafts() = 0;
 };
 
 } // namespace tenon::importer

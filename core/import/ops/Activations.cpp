@@ -1,4 +1,5 @@
 // Activation functions. All but Gelu are plain primitives, which transposes can pass.
+#include "core/import/ops/Activations.h"
 #include "core/import/Converters.h"
 #include "core/import/ops/Layers.h"
 
@@ -13,19 +14,16 @@ namespace {
 using enum tn::MapKind;
 
 /// An op that `build` computes from its one input, in f32 if that is a narrower float.
-Converter activation(Value (*build)(Node &, Builder &, Value)) {
+Converter activation(std::function<Value(Node &, Builder &, Value)> build) {
   return {1, [=](Node &node, Builder &b) {
             Value x = node.input(0);
             return b.cast(build(node, b, b.widen(x)), elementTypeOf(x));
           }};
 }
 
-Value logistic(Builder &b, Value x) {
-  return b.map(Div, {1.0, b.map(Add, {b.map(Exp, {b.map(Neg, {x})}), 1.0})});
-}
-
-Value clampedLine(Builder &b, Value x, double slope, double offset) {
-  return b.clamp(b.map(Add, {b.map(Mul, {x, slope}), offset}), 0, 1);
+/// The same for an op without attributes.
+Converter activation(Value (*build)(Builder &, Value)) {
+  return activation([=](Node & /*node*/, Builder &b, Value x) { return build(b, x); });
 }
 
 /// `x` where that is not negative, and elsewhere `negative`.
@@ -37,32 +35,28 @@ Value scaledExpMinusOne(Builder &b, Value x, double scale) {
   return b.map(Mul, {b.map(Sub, {b.map(Exp, {x}), 1.0}), scale});
 }
 
-Value sigmoid(Node & /*node*/, Builder &b, Value x) {
-  return logistic(b, x);
-}
-
 Value chosenSwish(Node &node, Builder &b, Value x) {
   return swish(b, x, node.real("alpha").value_or(1));
 }
 
-Value hardSigmoid(Node &node, Builder &b, Value x) {
-  return clampedLine(b, x, node.real("alpha").value_or(0.2), node.real("beta").value_or(0.5));
+Value chosenHardSigmoid(Node &node, Builder &b, Value x) {
+  return hardSigmoid(b, x, node.real("alpha").value_or(0.2), node.real("beta").value_or(0.5));
 }
 
-Value hardSwish(Node & /*node*/, Builder &b, Value x) {
-  return b.map(Mul, {x, clampedLine(b, x, 1.0 / 6, 0.5)});
+Value hardSwish(Builder &b, Value x) {
+  return b.map(Mul, {x, hardSigmoid(b, x, 1.0 / 6, 0.5)});
 }
 
-Value leakyRelu(Node &node, Builder &b, Value x) {
-  return belowZero(b, x, b.map(Mul, {x, node.real("alpha").value_or(0.01)}));
+Value chosenLeakyRelu(Node &node, Builder &b, Value x) {
+  return leakyRelu(b, x, node.real("alpha").value_or(0.01));
 }
 
-Value thresholdedRelu(Node &node, Builder &b, Value x) {
-  return b.map(Select, {b.map(Gt, {x, node.real("alpha").value_or(1)}), x, 0.0});
+Value chosenThresholdedRelu(Node &node, Builder &b, Value x) {
+  return thresholdedRelu(b, x, node.real("alpha").value_or(1));
 }
 
-Value elu(Node &node, Builder &b, Value x) {
-  return belowZero(b, x, scaledExpMinusOne(b, x, node.real("alpha").value_or(1)));
+Value chosenElu(Node &node, Builder &b, Value x) {
+  return elu(b, x, node.real("alpha").value_or(1));
 }
 
 Value celu(Node &node, Builder &b, Value x) {
@@ -75,18 +69,8 @@ Value selu(Node &node, Builder &b, Value x) {
   return b.map(Mul, {belowZero(b, x, negative), node.real("gamma").value_or(1.050701)});
 }
 
-/// log(1 + exp(x)), arranged so that the exponential cannot overflow.
-Value softplus(Node & /*node*/, Builder &b, Value x) {
-  Value tail = b.map(Exp, {b.map(Neg, {b.map(Abs, {x})})});
-  return b.map(Add, {b.map(Max, {x, 0.0}), b.map(Log, {b.map(Add, {tail, 1.0})})});
-}
-
-Value mish(Node &node, Builder &b, Value x) {
-  return b.map(Mul, {x, b.map(Tanh, {softplus(node, b, x)})});
-}
-
-Value softsign(Node & /*node*/, Builder &b, Value x) {
-  return b.map(Div, {x, b.map(Add, {b.map(Abs, {x}), 1.0})});
+Value mish(Builder &b, Value x) {
+  return b.map(Mul, {x, b.map(Tanh, {softplus(b, x)})});
 }
 
 Value shrink(Node &node, Builder &b, Value x) {
@@ -151,24 +135,54 @@ Value swish(Builder &b, Value x, double alpha) {
   return b.map(Mul, {x, logistic(b, b.map(Mul, {x, alpha}))});
 }
 
+Value logistic(Builder &b, Value x) {
+  return b.map(Div, {1.0, b.map(Add, {b.map(Exp, {b.map(Neg, {x})}), 1.0})});
+}
+
+Value hardSigmoid(Builder &b, Value x, double slope, double offset) {
+  return b.clamp(b.map(Add, {b.map(Mul, {x, slope}), offset}), 0.0, 1.0);
+}
+
+Value leakyRelu(Builder &b, Value x, double slope) {
+  return belowZero(b, x, b.map(Mul, {x, slope}));
+}
+
+Value thresholdedRelu(Builder &b, Value x, double threshold) {
+  return b.map(Select, {b.map(Gt, {x, threshold}), x, 0.0});
+}
+
+Value elu(Builder &b, Value x, double scale) {
+  return belowZero(b, x, scaledExpMinusOne(b, x, scale));
+}
+
+/// log(1 + exp(x)), arranged so that the exponential cannot overflow.
+Value softplus(Builder &b, Value x) {
+  Value tail = b.map(Exp, {b.map(Neg, {b.map(Abs, {x})})});
+  return b.map(Add, {b.map(Max, {x, 0.0}), b.map(Log, {b.map(Add, {tail, 1.0})})});
+}
+
+Value softsign(Builder &b, Value x) {
+  return b.map(Div, {x, b.map(Add, {b.map(Abs, {x}), 1.0})});
+}
+
 void addActivations(Converters &converters) {
   converters["Celu"] = activation(celu);
   converters["Clip"] = {1, convertClip};
-  converters["Elu"] = activation(elu);
+  converters["Elu"] = activation(chosenElu);
   converters["Gelu"] = activation(chosenGelu);
-  converters["HardSigmoid"] = activation(hardSigmoid);
+  converters["HardSigmoid"] = activation(chosenHardSigmoid);
   converters["HardSwish"] = activation(hardSwish);
-  converters["LeakyRelu"] = activation(leakyRelu);
+  converters["LeakyRelu"] = activation(chosenLeakyRelu);
   converters["Mish"] = activation(mish);
   converters["PRelu"] = {2, convertPRelu};
   converters["Relu"] = {1, convertRelu};
   converters["Selu"] = activation(selu);
   converters["Shrink"] = activation(shrink);
-  converters["Sigmoid"] = activation(sigmoid);
+  converters["Sigmoid"] = activation(logistic);
   converters["Softplus"] = activation(softplus);
   converters["Softsign"] = activation(softsign);
   converters["Swish"] = activation(chosenSwish);
-  converters["ThresholdedRelu"] = activation(thresholdedRelu);
+  converters["ThresholdedRelu"] = activation(chosenThresholdedRelu);
 }
 
 } // namespace tenon::importer

@@ -1,6 +1,7 @@
 // Sequences and optionals. Only the tensors in them reach the compiled model.
 
 #include "core/import/Converters.h"
+#include "core/import/Sequences.h"
 #include "core/target/Types.h"
 
 using namespace mlir;
@@ -8,11 +9,9 @@ using namespace mlir;
 namespace tenon::importer {
 namespace {
 
-constexpr int64_t kLongestSequence = 1 << 14;
+using enum tn::MapKind;
 
-const std::vector<Value> &tensorsOf(Node &node) {
-  return std::get<Sequence>(node.datum(0)).tensors;
-}
+constexpr int64_t kLongestSequence = 1 << 14;
 
 LogicalResult checkLength(Builder &b, int64_t length) {
   if (length <= kLongestSequence)
@@ -21,25 +20,59 @@ LogicalResult checkLength(Builder &b, int64_t length) {
                   kLongestSequence);
 }
 
-Outputs sequenceOf(Builder &b, std::vector<Value> tensors) {
+Outputs sequenceOf(Builder &b, std::vector<Value> tensors, Value whole = nullptr) {
   if (failed(checkLength(b, std::ssize(tensors))))
     return failure();
   for (Value tensor : tensors)
     if (elementTypeOf(tensor) != elementTypeOf(tensors.front()))
       return b.refuse("a sequence cannot hold both {0} and {1}",
                       describe(elementTypeOf(tensors.front())), describe(elementTypeOf(tensor)));
-  return Outputs::of({Sequence{std::move(tensors)}});
+  return Outputs::of({Sequence{std::move(tensors), whole}});
 }
 
-/// Input `index` as a position from 0 to `last`, which is also the default.
-FailureOr<int64_t> positionOf(Node &node, Builder &b, size_t index, int64_t last) {
-  int64_t length = std::ssize(tensorsOf(node));
-  Sizes given = node.integerInput(index).value_or(Sizes{last});
-  if (given.size() != 1)
-    return b.refuse("the position must be one integer");
-  if (given[0] < -length || given[0] > last)
-    return b.refuse("position {0} is out of range for a sequence of {1} tensors", given[0], length);
-  return given[0] < 0 ? given[0] + length : given[0];
+/// Input `index` as an int64 scalar; null if it is omitted.
+Value positionOf(Node &node, Builder &b, size_t index) {
+  Value position = node.input(index);
+  if (position && (isFloat(position) || shapeOf(position).elementCount() != 1))
+    (void)b.refuse("the position must be one integer");
+  return position ? b.cast(b.reshape(position, {}), b.ops().getI64Type()) : nullptr;
+}
+
+/// The value of `position`, from 0 to `last`, which is also the default.
+FailureOr<int64_t> indexOf(Node &node, Builder &b, Value position, int64_t length, int64_t last) {
+  std::optional<HostTensor> given =
+      position ? node.evaluate(position, "the position") : std::nullopt;
+  if (b.hasFailed())
+    return failure();
+  return checkPosition(b, given ? given->get<int64_t>(0) : last, length, last);
+}
+
+Value rowNumbers(Builder &b, const Stack &stack) {
+  return b.iota(shapeOf(stack.rows).front(), 0);
+}
+
+Stack insertInto(Builder &b, const Stack &stack, Value tensor, Value position) {
+  auto longer = std::get<Stack>(append(b, stack, tensor));
+  if (!position)
+    return longer;
+  position = fromStart(b, stack, position);
+  Value row = rowNumbers(b, longer);
+  Value moved =
+      b.map(Select, {b.map(Eq, {row, position}), lengthOf(b, stack), b.map(Sub, {row, 1.0})});
+  longer.rows = b.gather(longer.rows, b.map(Select, {b.map(Lt, {row, position}), row, moved}), 0);
+  return longer;
+}
+
+Stack eraseFrom(Builder &b, Stack stack, Value position) {
+  b.check(b.map(Gt, {lengthOf(b, stack), 0.0}), "the sequence is empty");
+  if (position && stack.longest > 0) {
+    Value row = rowNumbers(b, stack);
+    Value stays = b.map(Lt, {row, fromStart(b, stack, position)});
+    stack.rows = b.gather(stack.rows, b.map(Select, {stays, row, b.map(Add, {row, 1.0})}), 0);
+  }
+  --stack.added;
+  stack.longest = std::max<int64_t>(stack.longest - 1, 0);
+  return stack;
 }
 
 Outputs convertSequenceEmpty(Node &node, Builder &b) {
@@ -54,32 +87,35 @@ Outputs convertSequenceConstruct(Node &node, Builder &b) {
 }
 
 Outputs convertSequenceLength(Node &node, Builder &b) {
-  return b.scalar(b.ops().getI64Type(), static_cast<double>(tensorsOf(node).size()));
+  return b.valueOf(extentOf(node, b, node.datum(0)));
 }
 
 Outputs convertSequenceAt(Node &node, Builder &b) {
-  const std::vector<Value> &tensors = tensorsOf(node);
-  FailureOr<int64_t> position = positionOf(node, b, 1, std::ssize(tensors) - 1);
-  if (failed(position))
-    return failure();
-  return tensors[*position];
+  return tensorAt(node, b, node.datum(0), positionOf(node, b, 1));
 }
 
 Outputs convertSequenceInsert(Node &node, Builder &b) {
-  std::vector<Value> tensors = tensorsOf(node);
-  FailureOr<int64_t> position = positionOf(node, b, 2, std::ssize(tensors));
-  if (failed(position))
+  Value position = positionOf(node, b, 2);
+  if (const auto *stack = std::get_if<Stack>(&node.datum(0)))
+    return Outputs::of({insertInto(b, *stack, node.input(1), position)});
+  std::vector<Value> tensors = std::get<Sequence>(node.datum(0)).tensors;
+  FailureOr<int64_t> index = indexOf(node, b, position, std::ssize(tensors), std::ssize(tensors));
+  if (failed(index))
     return failure();
-  tensors.insert(tensors.begin() + *position, node.input(1));
+  tensors.insert(tensors.begin() + *index, node.input(1));
   return sequenceOf(b, std::move(tensors));
 }
 
 Outputs convertSequenceErase(Node &node, Builder &b) {
-  std::vector<Value> tensors = tensorsOf(node);
-  FailureOr<int64_t> position = positionOf(node, b, 1, std::ssize(tensors) - 1);
-  if (failed(position))
+  Value position = positionOf(node, b, 1);
+  if (const auto *stack = std::get_if<Stack>(&node.datum(0)))
+    return Outputs::of({eraseFrom(b, *stack, position)});
+  std::vector<Value> tensors = std::get<Sequence>(node.datum(0)).tensors;
+  FailureOr<int64_t> index =
+      indexOf(node, b, position, std::ssize(tensors), std::ssize(tensors) - 1);
+  if (failed(index))
     return failure();
-  tensors.erase(tensors.begin() + *position);
+  tensors.erase(tensors.begin() + *index);
   return sequenceOf(b, std::move(tensors));
 }
 
@@ -109,18 +145,32 @@ FailureOr<Sizes> partSizes(Node &node, Builder &b, int64_t total) {
   return sizes;
 }
 
+/// The parts of `size` along `axis`, which must divide evenly, along a new first axis.
+Value partsOf(Builder &b, Value x, int64_t axis, Extent count, int64_t size, bool keepsAxis) {
+  if (!keepsAxis)
+    return moveAxis(b, x, axis, 0);
+  Shape shape = shapeOf(x);
+  return moveAxis(b, b.reshape(x, shape.first(axis) + count + size + shape.dropFirst(axis + 1)),
+                  axis, 0);
+}
+
 Outputs convertSplitToSequence(Node &node, Builder &b) {
   Value x = node.input(0);
   FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(0), rankOf(x));
   if (failed(axis))
     return failure();
-  FailureOr<Sizes> sizes = partSizes(node, b, b.fixed(shapeOf(x)[*axis]));
+  // The specification ignores `keepdims` beside a `split`, but PyTorch exports `unbind` with both.
+  Value split = node.input(1);
+  bool splitsInOnes = !split || (rankOf(split) == 0 && node.integerInput(1) == Sizes{1});
+  bool keepsAxis = node.flag("keepdims", true) || !splitsInOnes;
+  Extent total = shapeOf(x)[*axis];
+  if (splitsInOnes && !total.isStatic())
+    return Outputs::of({unstack(b, partsOf(b, x, *axis, total, 1, keepsAxis))});
+
+  FailureOr<Sizes> sizes = partSizes(node, b, b.fixed(total));
   if (failed(sizes))
     return failure();
-  bool keepsAxis = node.flag("keepdims", true) || node.input(1);
-  Shape squeezed = shapeOf(x);
-  squeezed.erase(squeezed.begin() + *axis);
-
+  Shape squeezed = shapeOf(x).first(*axis) + shapeOf(x).dropFirst(*axis + 1);
   std::vector<Value> parts;
   int64_t start = 0;
   for (int64_t size : *sizes) {
@@ -128,33 +178,51 @@ Outputs convertSplitToSequence(Node &node, Builder &b) {
     parts.push_back(keepsAxis ? part : b.reshape(part, squeezed));
     start += size;
   }
-  return sequenceOf(b, std::move(parts));
+  Value whole;
+  if (!sizes->empty() && llvm::all_equal(*sizes))
+    whole = partsOf(b, x, *axis, std::ssize(*sizes), sizes->front(), keepsAxis);
+  return sequenceOf(b, std::move(parts), whole);
 }
 
-Outputs convertConcatFromSequence(Node &node, Builder &b) {
-  std::vector<Value> tensors = tensorsOf(node);
-  std::optional<int64_t> given = node.integer("axis");
-  if (!given)
-    return b.refuse("the required attribute 'axis' is missing");
+Outputs concatenateList(Node &node, Builder &b, std::vector<Value> tensors, int64_t given,
+                        bool addsAxis) {
   if (tensors.empty())
     return b.refuse("the sequence is empty");
-  bool stacks = node.flag("new_axis");
   Shape first = shapeOf(tensors.front());
-  FailureOr<int64_t> axis = node.axis(*given, std::ssize(first) + stacks);
+  FailureOr<int64_t> axis = node.axis(given, std::ssize(first) + addsAxis);
   if (failed(axis))
     return failure();
 
-  if (stacks) {
-    Shape layer = first;
-    layer.insert(layer.begin() + *axis, 1);
+  if (addsAxis) {
+    Shape layer = first.first(*axis) + 1 + first.dropFirst(*axis);
     for (Value &tensor : tensors) {
-      if (shapeOf(tensor) != first)
+      if (!b.requireEqual(shapeOf(tensor), first))
         return b.refuse("cannot stack the shapes {0} and {1}", describe(first),
                         describe(shapeOf(tensor)));
-      tensor = b.reshape(tensor, layer);
+      tensor = b.reshape(b.conform(tensor, first), layer);
     }
   }
   return b.concat(tensors, *axis);
+}
+
+Outputs convertConcatFromSequence(Node &node, Builder &b) {
+  std::optional<int64_t> given = node.integer("axis");
+  if (!given)
+    return b.refuse("the required attribute 'axis' is missing");
+  bool addsAxis = node.flag("new_axis");
+  if (const auto *listed = std::get_if<Sequence>(&node.datum(0)))
+    return concatenateList(node, b, listed->tensors, *given, addsAxis);
+
+  Value stacked = stack(node, b, node.datum(0));
+  Shape joined = shapeOf(stacked).dropFirst();
+  FailureOr<int64_t> axis = node.axis(*given, std::ssize(joined) + addsAxis);
+  if (failed(axis))
+    return failure();
+  Value moved = moveAxis(b, stacked, 0, *axis);
+  if (addsAxis)
+    return moved;
+  joined[*axis] = joined[*axis] * shapeOf(stacked).front();
+  return b.reshape(moved, joined);
 }
 
 Outputs convertIdentity(Node &node, Builder &b) {

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.parser
 
@@ -42,3 +43,18 @@ def run(proto, *options):
             print(line)
     if result.returncode:
         print(f"status {result.returncode}: {result.stderr.strip()}")
+
+
+def expect(proto, inputs, outputs, *options, warning=None):
+    """Fails unless `tenon run` gives `outputs` for the named `inputs`, and only that warning."""
+    Path("model.onnx").write_bytes(proto.SerializeToString())
+    np.savez("inputs.npz", **inputs)
+    command = ["tenon", "run", "model.onnx", "--input", "inputs.npz", "--output-dir", "out"]
+    result = subprocess.run([*command, *options], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert warning in result.stderr if warning else "warning" not in result.stderr, result.stderr
+    assert len(outputs) == len(proto.graph.output)
+    for index, wanted in enumerate(outputs):
+        got = np.load(f"out/output_{index}.npy")
+        assert got.shape == np.shape(wanted), (index, got.shape, np.shape(wanted))
+        np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5)

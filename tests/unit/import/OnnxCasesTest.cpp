@@ -6,9 +6,11 @@
 #include "core/import/Weights.h"
 #include "core/target/Types.h"
 #include "core/tn/Locations.h"
+#include "core/tn/Types.h"
 
 #include <gtest/gtest.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
 #include <mlir/IR/Verifier.h>
 
 #include <cmath>
@@ -91,8 +93,26 @@ private:
       EXPECT_FALSE(tn::sourceNodes(op.getLoc()).empty()) << op.getName().getStringRef().str();
     std::optional<SmallVector<HostTensor>> results = evaluateBody(body, inputs_);
     ASSERT_TRUE(results);
-    for (auto [result, expected] : llvm::zip_equal(*results, outputs_))
-      expectClose(result, expected);
+    ArrayRef<HostTensor> sizes = ArrayRef(*results).drop_front(outputs_.size());
+    for (auto [result, expected] : llvm::zip(*results, outputs_))
+      expectClose(crop(result, sizes), expected);
+  }
+
+  /// The elements of `stored` within its extents, which are taken from the front of `sizes`.
+  static HostTensor crop(const HostTensor &stored, ArrayRef<HostTensor> &sizes) {
+    SmallVector<int64_t> shape;
+    for (tn::Extent extent : tn::extentsOf(stored.type()))
+      shape.push_back(extent.isStatic() ? extent.bound() : sizes.consume_front().get<int64_t>(0));
+    Type element = stored.type().getElementType();
+    HostTensor cropped(RankedTensorType::get(shape, element));
+    int64_t width = tn::elementBytes(element);
+    for (int64_t index : llvm::seq(cropped.size())) {
+      SmallVector<int64_t> position = delinearize(index, computeStrides(shape));
+      int64_t source = linearize(position, computeStrides(stored.shape()));
+      llvm::copy(stored.bytes().slice(source * width, width),
+                 &cropped.mutableBytes()[index * width]);
+    }
+    return cropped;
   }
 
   /// ONNX's relative tolerance. The absolute one allows for the rounding of expected sums.
@@ -130,15 +150,15 @@ int runCases(const fs::path &suite) {
 const fs::path kSuites = ONNX_TEST_DATA;
 
 TEST(OnnxCases, Nodes) {
-  EXPECT_GE(runCases(kSuites / "node"), 597);
+  EXPECT_GE(runCases(kSuites / "node"), 843);
 }
 
 TEST(OnnxCases, ConvertedFromPyTorch) {
-  EXPECT_GE(runCases(kSuites / "pytorch-converted"), 78);
+  EXPECT_GE(runCases(kSuites / "pytorch-converted"), 80);
 }
 
 TEST(OnnxCases, PyTorchOperators) {
-  EXPECT_GE(runCases(kSuites / "pytorch-operator"), 27);
+  EXPECT_GE(runCases(kSuites / "pytorch-operator"), 28);
 }
 
 } // namespace
