@@ -3,13 +3,13 @@
 #include <tenon/sim/Isa.h>
 
 #include <cstddef>
+#include <memory>
 #include <span>
-#include <vector>
 
-/// Moves elements between simulated memory and the dense buffers on which engines compute.
+/// Moves elements between simulated memory and the dense lanes on which engines compute.
 namespace tenon::sim {
 
-/// An operand at its place in host memory, which need not be aligned.
+/// An operand at its place in host memory. In a scratchpad, it is aligned to its element.
 struct Array {
   Type type;
   Extents extents;
@@ -19,35 +19,47 @@ struct Array {
   size_t size() const { return static_cast<size_t>(elementCount(extents)); }
 };
 
-/// A buffer that is reused from one instruction to the next.
+/// Host memory that is reused from one instruction to the next.
 class Buffer {
 public:
   /// Room for `count` elements. The earlier contents are lost.
   template <typename T>
   std::span<T> allocate(size_t count) {
-    if (bytes_.size() < count * sizeof(T))
-      bytes_ = std::vector<std::byte>(count * sizeof(T));
-    return {reinterpret_cast<T *>(bytes_.data()), count};
+    if (size_ < count * sizeof(T)) {
+      size_ = count * sizeof(T);
+      bytes_ = std::make_unique_for_overwrite<std::byte[]>(size_);
+    }
+    return {reinterpret_cast<T *>(bytes_.get()), count};
   }
 
-  std::byte *data() { return bytes_.data(); }
+  /// Room for a dense array with the type and the extents of another.
+  Array allocateLike(const Array &array);
 
 private:
-  std::vector<std::byte> bytes_;
+  std::unique_ptr<std::byte[]> bytes_;
+  size_t size_ = 0;
 };
 
-/// Copies the elements of `source` to `buffer` in row-major order.
-void gather(const Array &source, Buffer &buffer);
+/// The two have one type and shape, and do not overlap.
+void copy(const Array &to, const Array &from);
 
-/// Copies the row-major elements of `buffer` to `destination`.
-void scatter(Buffer &buffer, const Array &destination);
+/// Sets every element to the low bytes of `bits`.
+void fill(const Array &to, int64_t bits);
 
-/// Like `gather`, but converts the elements to their widened type, which must be `Lane`.
+/// Where one operand waits on its way to or from its lanes.
+struct Staging {
+  Buffer packed;
+  Buffer lanes;
+};
+
+/// The elements of `source` in row-major order, widened to `Lane`: float for floats, and else
+/// int32_t or int64_t. They may be the source's own bytes.
 template <typename Lane>
-std::span<Lane> load(const Array &source, Buffer &buffer);
+std::span<const Lane> load(const Array &source, Staging &staging);
 
-/// Converts the first `count` lanes of `buffer` to `type` in place. Floats round to nearest even,
-/// integers wrap, and a bool is whether the lane is not zero.
-void narrow(Buffer &buffer, size_t count, Type type);
+/// Writes row-major lanes to `result`. Floats round to nearest even, integers wrap, and a bool is
+/// whether the lane is not zero.
+template <typename Lane>
+void store(std::span<const Lane> lanes, const Array &result, Staging &staging);
 
 } // namespace tenon::sim

@@ -3,7 +3,7 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # The presets are built in, so that a plugin that links the simulator is a single file.
 set(entries "")
-foreach(preset IN ITEMS datacenter)
+foreach(preset IN ITEMS datacenter systolic micro)
   file(READ "presets/${preset}.toml" text)
   string(APPEND entries "{\"${preset}\", R\"toml(${text})toml\"},")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "presets/${preset}.toml")
@@ -12,18 +12,27 @@ configure_file(Presets.cpp.in Presets.cpp @ONLY)
 
 add_library(tenon_sim STATIC
   Array.cpp
+  Assemble.cpp
+  Check.cpp
   Chip.cpp
   ComputeMatrix.cpp
   ComputeVector.cpp
+  Demand.cpp
+  Disassemble.cpp
+  Encoding.cpp
+  Energy.cpp
   Execute.cpp
+  Footprint.cpp
   Isa.cpp
   Issue.cpp
+  Launch.cpp
   Operand.cpp
   ParseChip.cpp
   Program.cpp
   Schedule.cpp
-  Simulator.cpp
   Timing.cpp
+  Toml.cpp
+  Usage.cpp
   Validate.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/Presets.cpp")
 add_library(Tenon::sim ALIAS tenon_sim)

@@ -1,14 +1,8 @@
 #include "sim/Compute.h"
+#include "sim/HostVectors.h"
 
 #include <algorithm>
 #include <cstring>
-
-// Each clone adds the same products in the same order, so all give the same bits.
-#ifdef __x86_64__
-#define CLONED_FOR_WIDE_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define CLONED_FOR_WIDE_VECTORS
-#endif
 
 namespace tenon::sim {
 namespace {
@@ -49,46 +43,49 @@ template <size_t Columns, typename Lane>
     size_t row = 0;
     for (; row + kRows <= p.m; row += kRows)
       addBlock<kRows, Columns>(p, row, column);
-    for (; row < p.m; ++row)
+    for (; row + 2 <= p.m; row += 2)
+      addBlock<2, Columns>(p, row, column);
+    if (row < p.m)
       addBlock<1, Columns>(p, row, column);
   }
   if constexpr (Columns > 1)
     addPanels<Columns / 2>(p, column);
 }
 
-constexpr size_t kWidestPanel = 16;
+constexpr size_t kWidestPanel = 32;
 
-CLONED_FOR_WIDE_VECTORS void addFloats(const Product<float> &product) {
+CLONED_FOR_WIDE_VECTORS void add(const Product<float> &product) {
   addPanels<kWidestPanel>(product, 0);
 }
 
 /// Unsigned, so that sums wrap.
-CLONED_FOR_WIDE_VECTORS void addIntegers(const Product<uint32_t> &product) {
+CLONED_FOR_WIDE_VECTORS void add(const Product<uint32_t> &product) {
   addPanels<kWidestPanel>(product, 0);
 }
 
 template <typename Lane, typename Sum>
-Product<Sum> loadProduct(const Matmul &matmul, std::span<const Array> operands,
-                         Workspace &workspace) {
+void multiply(const Matmul &matmul, std::span<const Array> operands, Workspace &workspace) {
+  auto loaded = [&](size_t operand) {
+    return reinterpret_cast<const Sum *>(load<Lane>(operands[operand], workspace[operand]).data());
+  };
+  std::span<Lane> sums = workspace[kResult].lanes.allocate<Lane>(operands[kResult].size());
   if (matmul.accumulate)
-    load<Lane>(operands[0], workspace.result);
+    std::memcpy(sums.data(), operands[kResult].data, sums.size_bytes());
   else
-    std::ranges::fill(workspace.result.allocate<Lane>(operands[0].size()), Lane{0});
-  return {reinterpret_cast<Sum *>(workspace.result.data()),
-          reinterpret_cast<Sum *>(load<Lane>(operands[1], workspace.sources[0]).data()),
-          reinterpret_cast<Sum *>(load<Lane>(operands[2], workspace.sources[1]).data()),
-          static_cast<size_t>(matmul.m),
-          static_cast<size_t>(matmul.n),
-          static_cast<size_t>(matmul.k)};
+    std::ranges::fill(sums, Lane{0});
+  add(Product<Sum>{reinterpret_cast<Sum *>(sums.data()), loaded(1), loaded(2),
+                   static_cast<size_t>(matmul.m), static_cast<size_t>(matmul.n),
+                   static_cast<size_t>(matmul.k)});
+  store<Lane>(sums, operands[kResult], workspace[kResult]);
 }
 
 } // namespace
 
 void compute(const Matmul &matmul, std::span<const Array> operands, Workspace &workspace) {
   if (isFloat(matmul.type))
-    addFloats(loadProduct<float, float>(matmul, operands, workspace));
+    multiply<float, float>(matmul, operands, workspace);
   else
-    addIntegers(loadProduct<int32_t, uint32_t>(matmul, operands, workspace));
+    multiply<int32_t, uint32_t>(matmul, operands, workspace);
 }
 
 } // namespace tenon::sim

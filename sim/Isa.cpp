@@ -1,18 +1,48 @@
 #include <tenon/sim/Isa.h>
 
-namespace tenon::sim {
+#include <fmt/core.h>
 
-std::string_view mnemonicOf(const Instruction &instruction) {
-  static constexpr std::array<std::string_view, std::variant_size_v<Instruction>> kMnemonics = {
-      "constant", "core_id", "arithmetic", "loop", "if_equal", "else",   "end",
-      "dma",      "matmul",  "fill",       "map",  "reduce",   "signal", "wait"};
-  return kMnemonics[instruction.index()];
+#include <algorithm>
+#include <utility>
+
+namespace tenon::sim {
+namespace {
+
+VectorOpInfo::Accepts classOf(Type type) {
+  if (type == Type::Bool)
+    return VectorOpInfo::Bools;
+  return isFloat(type) ? VectorOpInfo::Floats : VectorOpInfo::Integers;
 }
 
-bool VectorOpInfo::accepts(Type type) const {
-  if (type == Type::Bool)
-    return (accepted & Bools) != 0;
-  return (accepted & (isFloat(type) ? Floats : Integers)) != 0;
+template <size_t... Opcodes>
+auto blankInstructions(std::index_sequence<Opcodes...>) {
+  return std::array{Instruction(std::in_place_index<Opcodes>)...};
+}
+
+} // namespace
+
+Instruction blankInstruction(size_t opcode) {
+  static const auto blanks = blankInstructions(std::make_index_sequence<kMnemonics.size()>());
+  return blanks[opcode];
+}
+
+std::optional<std::string> VectorOpInfo::refuse(Type result, std::span<const Type> sources) const {
+  if (op == VectorOp::Select) {
+    if (sources.front() != Type::Bool)
+      return fmt::format("select's condition must be bool, not {}", nameOf(sources.front()));
+    sources = sources.subspan(1);
+  }
+  Type first = sources.front();
+  for (Type source : sources) {
+    if ((accepted & classOf(source)) == 0 || (op == VectorOp::Requantize && source == Type::Int64))
+      return fmt::format("the vector engine has no {} of {}", name, nameOf(source));
+    if (classOf(source) != classOf(first))
+      return fmt::format("{} cannot mix {} and {}", name, nameOf(first), nameOf(source));
+  }
+  bool compares = op >= VectorOp::Equal && op <= VectorOp::GreaterEqual;
+  if (op != VectorOp::Cast && classOf(result) != (compares ? Bools : classOf(first)))
+    return fmt::format("{} of {} cannot give {}", name, nameOf(first), nameOf(result));
+  return std::nullopt;
 }
 
 std::span<const VectorOpInfo> vectorOps() {
@@ -27,6 +57,7 @@ std::span<const VectorOpInfo> vectorOps() {
       {Max, "max", 2, All},
       {Min, "min", 2, All},
       {Pow, "pow", 2, Floats, kSlow},
+      {Mac, "mac", 3, Numbers},
       {Neg, "neg", 1, Numbers},
       {Abs, "abs", 1, Numbers},
       {Exp, "exp", 1, Floats, kSlow},
@@ -49,8 +80,9 @@ std::span<const VectorOpInfo> vectorOps() {
       {Not, "not", 1, Bits},
       {Select, "select", 3, All},
       {Cast, "cast", 1, All},
+      {Requantize, "requantize", 4, Integers},
   });
-  static_assert(kOps.size() == static_cast<size_t>(Cast) + 1);
+  static_assert(kOps.size() == static_cast<size_t>(Requantize) + 1);
   return kOps;
 }
 

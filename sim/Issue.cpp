@@ -2,13 +2,14 @@
 #include "sim/Launch.h"
 
 #include <algorithm>
+#include <map>
 
 namespace tenon::sim {
 namespace {
 
 // A launch that needs more is taken to be a runaway: it would exhaust the host's time or memory.
 constexpr int64_t kMaxInstructions = int64_t{1} << 28;
-constexpr int64_t kMaxTasks = int64_t{1} << 24;
+constexpr int64_t kMaxTasks = int64_t{1} << 25;
 
 /// What a launch may still use, over all its cores.
 struct Budget {
@@ -38,35 +39,19 @@ int64_t evaluate(ScalarOp op, int64_t lhs, int64_t rhs) {
   __builtin_unreachable();
 }
 
-/// The bytes that an operand spans, from its first element: `begin` is negative if a stride is.
-struct Reach {
-  int64_t begin = 0;
-  int64_t end = 0;
-};
-
-Reach reachOf(const Operand &operand) {
-  Reach reach{0, sizeOf(operand.type)};
-  for (size_t dim = 0; dim < kRank; ++dim) {
-    int64_t distance =
-        sizeOf(operand.type) * operand.view.strides[dim] * (operand.extents[dim] - 1);
-    (distance < 0 ? reach.begin : reach.end) += distance;
-  }
-  return reach;
-}
-
 /// Runs one instruction a cycle, and never waits for the engines.
 class ScalarUnit {
 public:
   ScalarUnit(const Launch &launch, uint32_t core, Budget &budget)
       : launch_(launch), program_(launch.program), chip_(program_.chip()), core_(core),
-        budget_(budget) {
+        budget_(budget), waits_(launch.eventCount) {
     work_.queues.resize(chip_.engineCount());
     work_.scratchpadBytes.resize(chip_.scratchpads.size());
   }
 
   CoreWork run() && {
     try {
-      runBlock(0, program_.instructions().size());
+      runBlock(0, program_.size());
     } catch (const Error &error) {
       fail("core {}, {}: {}", core_, program_.describe(current_), error.what());
     }
@@ -78,8 +63,7 @@ private:
   void runBlock(size_t begin, size_t end) {
     for (current_ = begin; current_ < end; ++current_) {
       tick();
-      std::visit([this](const auto &instruction) { step(instruction); },
-                 program_.instructions()[current_]);
+      std::visit([this](const auto &instruction) { step(instruction); }, program_[current_]);
     }
   }
 
@@ -91,22 +75,22 @@ private:
       fail("the launch runs more than {} instructions", kMaxInstructions);
   }
 
-  void step(const Constant &constant) { registers_[constant.result] = constant.value; }
-  void step(const CoreId &coreId) { registers_[coreId.result] = core_; }
+  int64_t valueOf(const Scalar &scalar) const {
+    return evaluate(ScalarOp::Add, registers_[scalar.base.number], scalar.immediate);
+  }
+
+  void step(const CoreId &coreId) { registers_[coreId.result.number] = core_; }
 
   void step(const Arithmetic &arithmetic) {
-    registers_[arithmetic.result] =
-        evaluate(arithmetic.op, registers_[arithmetic.lhs], registers_[arithmetic.rhs]);
+    registers_[arithmetic.result.number] =
+        evaluate(arithmetic.op, valueOf(arithmetic.lhs), valueOf(arithmetic.rhs));
   }
 
   void step(const Loop &loop) {
     size_t opener = current_;
-    int64_t upper = registers_[loop.upper];
-    int64_t stride = registers_[loop.step];
-    if (stride <= 0)
-      fail("the step is {} and must be positive", stride);
-    for (__int128 counter = registers_[loop.lower]; counter < upper; counter += stride) {
-      registers_[loop.counter] = static_cast<int64_t>(counter);
+    int64_t end = valueOf(loop.range.end);
+    for (int64_t counter = valueOf(loop.range.begin); counter < end; ++counter) {
+      registers_[loop.counter.number] = counter;
       runBlockOf(opener);
       tick();
     }
@@ -115,8 +99,8 @@ private:
 
   void step(const IfEqual &condition) {
     size_t closer = program_.blockEnd(current_);
-    bool hasElse = std::holds_alternative<Else>(program_.instructions()[closer]);
-    if (registers_[condition.lhs] == registers_[condition.rhs])
+    bool hasElse = std::holds_alternative<Else>(program_[closer]);
+    if (valueOf(condition.lhs) == valueOf(condition.rhs))
       runBlockOf(current_);
     else if (hasElse)
       runBlockOf(closer);
@@ -127,52 +111,86 @@ private:
   void step(const Else &) {}
   void step(const End &) {}
 
-  void step(const Dma &dma) { enqueue(dma.engine); }
-  void step(const Matmul &) { enqueue(kMatrixEngine); }
-  void step(const Fill &) { enqueue(kVectorEngine); }
-  void step(const Map &) { enqueue(kVectorEngine); }
-  void step(const Reduce &) { enqueue(kVectorEngine); }
-  void step(const Signal &signal) { enqueue(signal.event.from); }
-  void step(const Wait &wait) { enqueue(wait.event.to); }
+  void step(const Wait &) { enqueue(waits_[launch_.decoded[current_].event]++); }
 
-  void enqueue(EngineId engine) {
+  void step(const Pad &pad) {
+    Box box;
+    for (size_t dim = 0; dim < kRank; ++dim) {
+      int64_t extent = pad.copy.extents[dim];
+      box.first[dim] = std::clamp<int64_t>(valueOf(pad.box[dim].begin), 0, extent);
+      box.extents[dim] =
+          std::clamp<int64_t>(valueOf(pad.box[dim].end), box.first[dim], extent) - box.first[dim];
+    }
+    work_.boxes.push_back(box);
+    enqueue(work_.boxes.size() - 1);
+  }
+
+  /// Any other instruction of an engine.
+  void step(const auto &) { enqueue(0); }
+
+  void enqueue(uint32_t number) {
     if (--budget_.tasks < 0)
       fail("the launch gives its engines more than {} instructions", kMaxTasks);
-    Task task{.instruction = current_, .offsets = {}, .issued = work_.scalarCycles};
-    const std::vector<Operand> &operands = launch_.operands[current_];
-    for (size_t index = 0; index < operands.size(); ++index)
-      task.offsets[index] = resolve(operands[index], engine);
-    if (!operands.empty())
-      checkWritable(operands.front().view.address);
-    work_.queues[engine].push_back(task);
+    const Decoded &decoded = launch_.decoded[current_];
+    Task task{.instruction = static_cast<uint32_t>(current_),
+              .firstOffset = static_cast<uint32_t>(work_.offsets.size()),
+              .issued = static_cast<uint32_t>(work_.scalarCycles),
+              .number = number};
+    for (size_t operand = 0; operand < decoded.operands.size(); ++operand)
+      work_.offsets.push_back(resolve(decoded, operand));
+    work_.queues[*decoded.engine].push_back(task);
   }
 
-  void checkWritable(const Address &address) const {
-    if (address.memory == kDram && !launch_.bindings[address.binding].writable)
-      fail("{} is read-only", describe(address));
+  /// The checked offset of an operand.
+  int64_t resolve(const Decoded &decoded, size_t operand) {
+    const View &view = decoded.operands[operand].view;
+    int64_t offset = advance(view, view.address.offset, registers_[view.address.index.number]);
+    checkAlignment(view, offset, *decoded.engine);
+    if (const auto *gather = decoded.as<Gather>(); gather && operand == kSource) {
+      reserve(view.address, gather->tableOffset, {0, gather->tableBytes});
+    } else if (decoded.as<Pad>() && operand == kSource) {
+      offset = reserveBox(view, offset, work_.boxes.back());
+    } else {
+      reserve(view.address, offset, decoded.footprints[operand].hull());
+    }
+    if (operand == kResult && view.address.memory == kDram &&
+        !launch_.bindings[view.address.binding].isOutput)
+      fail("{} is read-only", launch_.describe(view.address));
+    return offset;
   }
 
-  int64_t resolve(const Operand &operand, EngineId engine) {
-    const Address &address = operand.view.address;
-    int64_t indexBytes = evaluate(ScalarOp::Mul, registers_[address.index], sizeOf(operand.type));
-    int64_t offset = evaluate(ScalarOp::Add, indexBytes, address.offset);
+  /// Returns the offset of the box's first element.
+  int64_t reserveBox(const View &view, int64_t offset, const Box &box) {
+    for (size_t dim = 0; dim < kRank; ++dim)
+      offset = advance(view, offset, int64_t{box.first[dim]} * view.strides[dim]);
+    if (elementCount(box.extents) == 0)
+      offset = 0;
+    reserve(view.address, offset, Footprint(view.type, box.extents, view.strides).hull());
+    return offset;
+  }
+
+  static int64_t advance(const View &view, int64_t offset, int64_t elements) {
+    return evaluate(ScalarOp::Add, offset, evaluate(ScalarOp::Mul, elements, sizeOf(view.type)));
+  }
+
+  /// Checks the bounds of the bytes that an operand reaches from `offset`, and counts them as used.
+  void reserve(const Address &address, int64_t offset, Run reach) {
     int64_t capacity = capacityOf(address);
-    Reach reach = reachOf(operand);
     if (offset < -reach.begin || offset > capacity - reach.end)
       fail("out of bounds: an operand at byte {} spans [{}, {}) from there, and {} has {} bytes",
-           offset, reach.begin, reach.end, describe(address), capacity);
-
-    int64_t alignment = engine == kMatrixEngine ? chip_.scratchpads[address.memory].alignment
-                                                : sizeOf(operand.type);
-    if (offset % alignment != 0)
-      fail("misaligned: byte {} of {} is not a multiple of {}", offset, describe(address),
-           alignment);
-
+           offset, reach.begin, reach.end, launch_.describe(address), capacity);
     if (address.memory != kDram) {
       int64_t &used = work_.scratchpadBytes[address.memory];
       used = std::max(used, offset + reach.end);
     }
-    return offset;
+  }
+
+  void checkAlignment(const View &view, int64_t offset, EngineId engine) const {
+    int64_t alignment = engine == kMatrixEngine ? chip_.scratchpads[view.address.memory].alignment
+                                                : sizeOf(view.type);
+    if (offset % alignment != 0)
+      fail("misaligned: byte {} of {} is not a multiple of {}", offset,
+           launch_.describe(view.address), alignment);
   }
 
   int64_t capacityOf(const Address &address) const {
@@ -183,30 +201,42 @@ private:
     return std::ssize(launch_.bindings[address.binding].bytes);
   }
 
-  std::string describe(const Address &address) const {
-    if (address.memory == kDram)
-      return fmt::format("binding {}", address.binding);
-    return chip_.scratchpads[address.memory].name;
-  }
-
   const Launch &launch_;
   const Program &program_;
   const Chip &chip_;
   uint32_t core_;
   Budget &budget_;
   std::array<int64_t, kRegisterCount> registers_{};
+  std::vector<uint32_t> waits_; ///< By event.
   size_t current_ = 0;
   CoreWork work_;
 };
+
+void decodeInstructions(Launch &launch) {
+  std::map<Event, size_t> events;
+  auto number = [&](const Event &event) {
+    return events.try_emplace(event, events.size()).first->second;
+  };
+  for (const Instruction &instruction : launch.program.code().instructions) {
+    Decoded decoded{&instruction, engineOf(instruction), operandsOf(instruction)};
+    for (const Operand &operand : decoded.operands)
+      decoded.footprints.emplace_back(operand.view.type, operand.extents, operand.view.strides);
+    if (const auto *signal = decoded.as<Signal>())
+      decoded.event = number(signal->event);
+    else if (const auto *wait = decoded.as<Wait>())
+      decoded.event = number(wait->event);
+    launch.decoded.push_back(std::move(decoded));
+  }
+  launch.eventCount = events.size();
+}
 
 } // namespace
 
 Launch issue(const Program &program, std::span<const Binding> bindings) {
   Launch launch{program, bindings};
-  for (const Instruction &instruction : program.instructions())
-    launch.operands.push_back(operandsOf(instruction));
+  decodeInstructions(launch);
   Budget budget;
-  for (uint32_t core = 0; core < program.cores(); ++core)
+  for (uint32_t core = 0; core < program.code().cores; ++core)
     launch.cores.push_back(ScalarUnit(launch, core, budget).run());
   return launch;
 }

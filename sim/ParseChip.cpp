@@ -1,15 +1,12 @@
-// The only file that includes toml++, which is slow to compile.
-
-#include "sim/Fail.h"
+#include "sim/Section.h"
 
 #include <tenon/sim/Chip.h>
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
+#include <cmath>
 
 namespace tenon::sim {
 namespace {
@@ -18,201 +15,224 @@ namespace {
 constexpr int64_t kMaxFigure = int64_t{1} << 24;
 constexpr int64_t kMaxScratchpadBytes = int64_t{1} << 28;
 constexpr int64_t kMaxDramBytes = int64_t{1} << 48;
-constexpr int64_t kMaxCores = 4096;
+constexpr int64_t kMaxCount = 4096;
 constexpr int64_t kMaxEvents = 256;
 constexpr size_t kMaxListed = 32;
+constexpr double kMaxCost = 1e9;
 
-using Keys = std::vector<std::string_view>;
+constexpr std::array kMatrixTypes = {Type::Int8, Type::Fp16, Type::Bf16, Type::Fp32};
 
-/// A TOML table with a fixed set of keys, whose errors name the file, the line and the key.
-class Section {
-public:
-  Section(const toml::table &table, std::string_view origin, std::string prefix, const Keys &keys)
-      : table_(table), origin_(origin), prefix_(std::move(prefix)) {
-    for (const auto &[key, value] : table)
-      if (std::ranges::find(keys, key.str()) == keys.end())
-        reject(key.str(), fmt::format("is unknown; the keys here are {}", fmt::join(keys, ", ")));
-  }
+/// Reports call other things by these names.
+constexpr auto kReservedEngineNames =
+    std::to_array<std::string_view>({"scalar", "dram", "dram_port", "launch", "latency"});
 
-  [[noreturn]] void reject(std::string_view key, std::string_view problem) const {
-    const toml::node &node = has(key) ? *table_.get(key) : table_;
-    fail("{}:{}: key '{}{}' {}", origin_, node.source().begin.line, prefix_, key, problem);
-  }
-
-  bool has(std::string_view key) const { return table_.contains(key); }
-
-  int64_t integer(std::string_view key, int64_t min, int64_t max = kMaxFigure) const {
-    std::optional<int64_t> value = get(key).value_exact<int64_t>();
-    if (!value || *value < min || *value > max)
-      reject(key, fmt::format("must be an integer from {} to {}", min, max));
-    return *value;
-  }
-
-  std::string name(std::string_view key) const {
-    std::string value = get(key).value_or(std::string());
-    auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '-'; };
-    if (value.empty() || !std::ranges::all_of(value, allowed))
-      reject(key, "must be a string of letters, digits, '_' and '-'");
-    return value;
-  }
-
-  Section section(std::string_view key, const Keys &keys) const {
-    const toml::table *table = get(key).as_table();
-    if (!table)
-      reject(key, "must be a table");
-    return child(*table, key, keys);
-  }
-
-  std::vector<Section> sections(std::string_view key, const Keys &keys) const {
-    const toml::array *array = get(key).as_array();
-    if (!array || !array->is_array_of_tables() || array->size() > kMaxListed)
-      reject(key, fmt::format("must be an array of 1 to {} tables", kMaxListed));
-    std::vector<Section> sections;
-    for (const toml::node &element : *array)
-      sections.push_back(child(*element.as_table(), key, keys));
-    return sections;
-  }
-
-private:
-  const toml::node &get(std::string_view key) const {
-    if (!has(key))
-      reject(key, "is missing");
-    return *table_.get(key);
-  }
-
-  Section child(const toml::table &table, std::string_view key, const Keys &keys) const {
-    return {table, origin_, fmt::format("{}{}.", prefix_, key), keys};
-  }
-
-  const toml::table &table_;
-  std::string_view origin_;
-  std::string prefix_;
-};
-
-MemoryId readMemory(const Section &section, std::string_view key, const Chip &chip) {
-  if (std::optional<MemoryId> memory = chip.findMemory(section.name(key)))
-    return *memory;
+Keys matrixTypeNames() {
   Keys names;
-  for (const Scratchpad &scratchpad : chip.scratchpads)
-    names.push_back(scratchpad.name);
-  section.reject(key,
-                 fmt::format("names no memory; the scratchpads are {}", fmt::join(names, ", ")));
+  for (Type type : kMatrixTypes)
+    names.push_back(nameOf(type));
+  return names;
 }
 
 MemoryId readScratchpad(const Section &section, std::string_view key, const Chip &chip) {
-  MemoryId memory = readMemory(section, key, chip);
-  if (memory == kDram)
-    section.reject(key, "must name a scratchpad: only DMA engines reach dram");
-  return memory;
+  Keys names;
+  for (const Scratchpad &scratchpad : chip.scratchpads)
+    names.push_back(scratchpad.name);
+  return static_cast<MemoryId>(section.choice(key, names));
+}
+
+MemoryId readMemory(const Section &section, std::string_view key, const Chip &chip) {
+  Keys names = {chip.memoryName(kDram)};
+  for (const Scratchpad &scratchpad : chip.scratchpads)
+    names.push_back(scratchpad.name);
+  return *chip.findMemory(names[section.choice(key, names)]);
 }
 
 Dram readDram(const Section &root) {
   Section dram = root.section("dram", {"bytes", "bytes_per_cycle", "core_bytes_per_cycle",
                                        "burst_bytes", "latency_cycles"});
   return {.bytes = dram.integer("bytes", 1, kMaxDramBytes),
-          .bytesPerCycle = dram.integer("bytes_per_cycle", 1),
-          .coreBytesPerCycle = dram.integer("core_bytes_per_cycle", 1),
-          .burstBytes = dram.integer("burst_bytes", 1, 4096),
-          .latencyCycles = dram.integer("latency_cycles", 0)};
+          .bytesPerCycle = dram.integer("bytes_per_cycle", 1, kMaxFigure),
+          .coreBytesPerCycle = dram.integer("core_bytes_per_cycle", 1, kMaxFigure),
+          .burstBytes = dram.integer("burst_bytes", 1, kMaxCount),
+          .latencyCycles = dram.integer("latency_cycles", 0, kMaxFigure)};
 }
 
-void addScratchpads(const Section &root, Chip &chip) {
-  for (const Section &section : root.sections("scratchpad", {"name", "bytes", "alignment"})) {
-    Scratchpad scratchpad{.name = section.name("name"),
-                          .bytes = section.integer("bytes", 1, kMaxScratchpadBytes),
-                          .alignment = section.integer("alignment", sizeOf(Type::Fp32))};
-    if (chip.findMemory(scratchpad.name))
-      section.reject("name", "is already the name of a memory");
-    if (!std::has_single_bit(static_cast<uint64_t>(scratchpad.alignment)))
-      section.reject("alignment", "must be a power of two");
-    if (scratchpad.bytes % scratchpad.alignment != 0)
-      section.reject("bytes", "must be a multiple of the alignment");
-    chip.scratchpads.push_back(std::move(scratchpad));
+void addScratchpad(const Section &section, Chip &chip) {
+  Scratchpad scratchpad{.name = section.name("name"),
+                        .bytes = section.integer("bytes", 1, kMaxScratchpadBytes),
+                        .alignment = section.integer("alignment", sizeOf(Type::Fp32), kMaxCount)};
+  if (chip.findMemory(scratchpad.name))
+    section.reject("name", "is already the name of a memory");
+  auto alignment = static_cast<uint64_t>(scratchpad.alignment);
+  if (!std::has_single_bit(alignment))
+    section.reject("alignment",
+                   fmt::format("must be a power of two, such as {}", std::bit_ceil(alignment)));
+  chip.scratchpads.push_back(std::move(scratchpad));
+}
+
+void addDma(const Section &section, Chip &chip) {
+  DmaEngine dma{.name = section.name("name"),
+                .setupCycles = section.integer("setup_cycles", 0, kMaxFigure),
+                .bytesPerCycle = section.integer("bytes_per_cycle", 1, kMaxFigure)};
+  if (chip.findEngine(dma.name) || std::ranges::count(kReservedEngineNames, dma.name) != 0)
+    section.reject("name", "is already the name of a part of the chip");
+  for (const Section &route : section.sections("routes", {"from", "to"}, kMaxListed)) {
+    dma.routes.push_back({readMemory(route, "from", chip), readMemory(route, "to", chip)});
+    if (dma.routes.back().from == dma.routes.back().to)
+      route.reject("to", "must differ from 'from'");
   }
+  chip.dmas.push_back(std::move(dma));
 }
 
-Route readRoute(const Section &section, const Chip &chip) {
-  Route route{readMemory(section, "from", chip), readMemory(section, "to", chip)};
-  if (route.from == route.to)
-    section.reject("to", "must differ from 'from'");
-  return route;
-}
-
-void addDmas(const Section &root, Chip &chip) {
-  for (const Section &section :
-       root.sections("dma", {"name", "setup_cycles", "bytes_per_cycle", "routes"})) {
-    DmaEngine dma{.name = section.name("name"),
-                  .setupCycles = section.integer("setup_cycles", 0),
-                  .bytesPerCycle = section.integer("bytes_per_cycle", 1)};
-    if (chip.findEngine(dma.name))
-      section.reject("name", "is already the name of an engine");
-    for (const Section &route : section.sections("routes", {"from", "to"}))
-      dma.routes.push_back(readRoute(route, chip));
-    chip.dmas.push_back(std::move(dma));
-  }
-}
-
-std::map<Type, MatrixStep> readSteps(const Section &matrix) {
-  constexpr std::array kTypes = {Type::Int8, Type::Fp16, Type::Bf16, Type::Fp32};
-  Keys names;
-  for (Type type : kTypes)
-    names.push_back(nameOf(type));
-  Section section = matrix.section("step", names);
-
-  std::map<Type, MatrixStep> steps;
-  for (Type type : kTypes) {
-    if (!section.has(nameOf(type)))
-      continue;
-    Section step = section.section(nameOf(type), {"m", "n", "k"});
-    steps[type] = {step.integer("m", 1, 4096), step.integer("n", 1, 4096),
-                   step.integer("k", 1, 4096)};
-  }
-  if (steps.empty())
-    matrix.reject("step", fmt::format("must have at least one of {}", fmt::join(names, ", ")));
-  return steps;
+CellRate readRate(const Section &rates, std::string_view key) {
+  double rate = rates.number(key, 1.0 / 64, kMaxCount);
+  double whole = rate >= 1 ? rate : 1 / rate;
+  int64_t count = std::llround(whole);
+  if (std::abs(whole - count) > 0.01)
+    rates.reject(key, "must be a whole number or one over it, such as 4 or 0.25");
+  return rate >= 1 ? CellRate{count, 1} : CellRate{1, count};
 }
 
 MatrixEngine readMatrix(const Section &root, const Chip &chip) {
-  Section matrix = root.section("matrix", {"lhs", "rhs", "accumulator", "fill_cycles", "step"});
-  return {.lhs = readScratchpad(matrix, "lhs", chip),
-          .rhs = readScratchpad(matrix, "rhs", chip),
-          .accumulator = readScratchpad(matrix, "accumulator", chip),
-          .fillCycles = matrix.integer("fill_cycles", 0),
-          .steps = readSteps(matrix)};
+  Section section = root.section("matrix", {"lhs", "rhs", "accumulator", "dataflow", "rows",
+                                            "columns", "overlap", "fill_cycles", "rate"});
+  MatrixEngine matrix{.lhs = readScratchpad(section, "lhs", chip),
+                      .rhs = readScratchpad(section, "rhs", chip),
+                      .accumulator = readScratchpad(section, "accumulator", chip),
+                      .dataflow = static_cast<Dataflow>(section.choice("dataflow", kDataflowNames)),
+                      .rows = section.integer("rows", 1, kMaxCount),
+                      .columns = section.integer("columns", 1, kMaxCount),
+                      .overlaps = section.flag("overlap"),
+                      .fillCycles = section.integer("fill_cycles", 0, kMaxFigure)};
+  Section rates = section.section("rate", matrixTypeNames());
+  for (Type type : kMatrixTypes)
+    if (rates.has(nameOf(type)))
+      matrix.rates[type] = readRate(rates, nameOf(type));
+  if (matrix.rates.empty())
+    section.reject("rate",
+                   fmt::format("must have at least one of {}", fmt::join(matrixTypeNames(), ", ")));
+  return matrix;
 }
 
 VectorEngine readVector(const Section &root, const Chip &chip) {
-  Section vector = root.section("vector", {"memory", "bytes_per_cycle", "slow_factor"});
-  return {.memory = readScratchpad(vector, "memory", chip),
-          .bytesPerCycle = vector.integer("bytes_per_cycle", 1),
-          .slowFactor = vector.integer("slow_factor", 1, 1024)};
+  Section section =
+      root.section("vector", {"memory", "lanes", "bytes_per_cycle", "slow_factor", "floats"});
+  bool isPacked = section.has("bytes_per_cycle");
+  if (isPacked && section.has("lanes"))
+    section.reject("lanes", "cannot stand beside 'bytes_per_cycle'; keep one of the two");
+  VectorEngine vector{.memory = readScratchpad(section, "memory", chip),
+                      .bytesPerCycle = isPacked
+                                           ? section.integer("bytes_per_cycle", 1, kMaxFigure)
+                                           : section.integer("lanes", 1, kMaxCount) * kLaneBytes,
+                      .leastElementBytes = isPacked ? 1 : kLaneBytes,
+                      .slowFactor = section.integer("slow_factor", 1, kMaxCount),
+                      .hasFloats = section.flag("floats")};
+  for (const auto &[type, rate] : chip.matrix.rates)
+    if (isFloat(type) && !vector.hasFloats)
+      section.reject("floats", fmt::format("must be true, as the matrix has {}", nameOf(type)));
+  return vector;
 }
 
-toml::table parseToml(std::string_view text, std::string_view origin) {
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error &error) {
-    fail("{}:{}: not valid TOML: {}", origin, error.source().begin.line, error.description());
+/// A cost for each of the matrix engine's types.
+std::map<Type, double> readMacCosts(const Section &parent, std::string_view key, const Chip &chip) {
+  Section section = parent.section(key, matrixTypeNames());
+  std::map<Type, double> costs;
+  for (Type type : kMatrixTypes)
+    if (chip.matrix.rates.contains(type) || section.has(nameOf(type)))
+      costs[type] = section.number(nameOf(type), 0, kMaxCost);
+  return costs;
+}
+
+EnergyCosts readEnergy(const Section &root, const Chip &chip) {
+  Section energy =
+      root.section("energy", {"dram_byte_pj", "scratchpad_byte_pj", "lane_pj", "mac_pj"});
+  return {.dramByte = energy.number("dram_byte_pj", 0, kMaxCost),
+          .scratchpadByte = energy.number("scratchpad_byte_pj", 0, kMaxCost),
+          .laneOperation = energy.number("lane_pj", 0, kMaxCost),
+          .mac = readMacCosts(energy, "mac_pj", chip)};
+}
+
+AreaCosts readArea(const Section &root, const Chip &chip) {
+  Section area = root.section("area", {"scratchpad_byte_um2", "lane_um2", "mac_um2"});
+  return {.scratchpadByte = area.number("scratchpad_byte_um2", 0, kMaxCost),
+          .lane = area.number("lane_um2", 0, kMaxCost),
+          .mac = readMacCosts(area, "mac_um2", chip)};
+}
+
+/// Whether a chain of routes leads from one memory to the other without passing through DRAM.
+bool reaches(const Chip &chip, MemoryId from, MemoryId to) {
+  std::vector<MemoryId> reached = {from};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (next != 0 && reached[next] == kDram)
+      continue;
+    for (const DmaEngine &dma : chip.dmas)
+      for (Route route : dma.routes)
+        if (route.from == reached[next] && std::ranges::count(reached, route.to) == 0)
+          reached.push_back(route.to);
   }
+  return std::ranges::count(reached, to) != 0;
+}
+
+void checkRoutes(const Section &root, const Chip &chip) {
+  const MatrixEngine &matrix = chip.matrix;
+  MemoryId vector = chip.vector.memory;
+  for (auto [from, to] : {Route{kDram, matrix.lhs}, Route{kDram, matrix.rhs}, Route{kDram, vector},
+                          Route{matrix.accumulator, vector}, Route{vector, kDram}})
+    if (!reaches(chip, from, to))
+      root.reject("dma", fmt::format("has no way from {0} to {1}; add the route "
+                                     "{{ from = \"{0}\", to = \"{1}\" }} to an engine",
+                                     chip.memoryName(from), chip.memoryName(to)));
+}
+
+/// The smallest tile has one element, and so takes an aligned slot for each of its buffers.
+void checkSize(const Section &section, const Chip &chip, MemoryId memory) {
+  constexpr int64_t kVectorSlots = 8;
+  constexpr int64_t kStagingSlots = 2;
+  const MatrixEngine &matrix = chip.matrix;
+  int64_t slots =
+      std::ranges::count(std::array{matrix.lhs, matrix.rhs, matrix.accumulator}, memory) +
+      (memory == chip.vector.memory ? kVectorSlots : 0);
+  const Scratchpad &scratchpad = chip.scratchpads[memory];
+  int64_t least =
+      (slots == 0 ? kStagingSlots : slots) * std::max(scratchpad.alignment, sizeOf(Type::Int64));
+  if (scratchpad.bytes < least)
+    section.reject("bytes",
+                   fmt::format("is too small for any tile; it must be at least {}", least));
+  if (int64_t excess = scratchpad.bytes % scratchpad.alignment; excess != 0)
+    section.reject("bytes", fmt::format("must be a multiple of the alignment, such as {}",
+                                        scratchpad.bytes - excess));
 }
 
 } // namespace
 
 Chip parseChip(std::string_view toml, std::string_view origin) {
-  toml::table table = parseToml(toml, origin);
-  Section root(table, origin, "",
-               {"name", "cores", "clock_mhz", "launch_cycles", "events", "dram", "scratchpad",
-                "dma", "matrix", "vector"});
+  Section root = Section::parse(toml, origin,
+                                {"name", "cores", "clock_mhz", "launch_cycles", "events", "dram",
+                                 "scratchpad", "dma", "matrix", "vector", "energy", "area"});
   Chip chip{.name = root.name("name"),
-            .cores = root.integer("cores", 1, kMaxCores),
-            .clockMhz = root.integer("clock_mhz", 1),
-            .launchCycles = root.integer("launch_cycles", 0),
+            .cores = root.integer("cores", 1, kMaxCount),
+            .clockMhz = root.integer("clock_mhz", 1, kMaxFigure),
+            .launchCycles = root.integer("launch_cycles", 0, kMaxFigure),
             .events = root.integer("events", 1, kMaxEvents),
             .dram = readDram(root)};
-  addScratchpads(root, chip);
-  addDmas(root, chip);
+  std::vector<Section> scratchpads =
+      root.sections("scratchpad", {"name", "bytes", "alignment"}, kMaxListed);
+  for (const Section &section : scratchpads)
+    addScratchpad(section, chip);
+  for (const Section &section :
+       root.sections("dma", {"name", "setup_cycles", "bytes_per_cycle", "routes"},
+                     kMaxEngines - kFirstDmaEngine))
+    addDma(section, chip);
   chip.matrix = readMatrix(root, chip);
   chip.vector = readVector(root, chip);
+  if (root.has("energy"))
+    chip.energy = readEnergy(root, chip);
+  if (root.has("area"))
+    chip.area = readArea(root, chip);
+
+  checkRoutes(root, chip);
+  for (size_t memory = 0; memory < scratchpads.size(); ++memory)
+    checkSize(scratchpads[memory], chip, static_cast<MemoryId>(memory));
   return chip;
 }
 

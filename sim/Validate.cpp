@@ -9,9 +9,11 @@ namespace tenon::sim {
 namespace {
 
 void checkOperand(const Operand &operand, const Chip &chip) {
-  MemoryId memory = operand.view.address.memory;
-  if (memory != kDram && memory >= chip.scratchpads.size())
-    fail("{} has no memory {}", chip.name, memory);
+  const Address &address = operand.view.address;
+  if (address.memory != kDram && address.memory >= chip.scratchpads.size())
+    fail("{} has no memory {}", chip.name, address.memory);
+  if (address.memory != kDram && address.binding != 0)
+    fail("only an address in dram has a binding");
   int64_t elements = 1;
   for (int32_t extent : operand.extents) {
     elements *= extent;
@@ -31,7 +33,6 @@ struct Rules {
   const Chip &chip;
   std::span<const Operand> operands;
 
-  void operator()(const Constant &constant) const { checkWritable(constant.result); }
   void operator()(const CoreId &coreId) const { checkWritable(coreId.result); }
   void operator()(const Arithmetic &arithmetic) const { checkWritable(arithmetic.result); }
   void operator()(const Loop &loop) const { checkWritable(loop.counter); }
@@ -40,40 +41,51 @@ struct Rules {
   void operator()(const End &) const {}
   void operator()(const Signal &signal) const { checkEvent(signal.event); }
   void operator()(const Wait &wait) const { checkEvent(wait.event); }
-  void operator()(const Fill &) const { checkInVectorMemory(); }
+  void operator()(const Pad &pad) const { (*this)(pad.copy); }
+  void operator()(const Fill &) const { checkVectorOperands(); }
 
-  void operator()(const Dma &dma) const {
-    if (dma.engine < kFirstDmaEngine || dma.engine >= chip.engineCount())
-      fail("engine {} is not a DMA engine", dma.engine);
-    Route route{dma.source.address.memory, dma.destination.address.memory};
-    const std::vector<Route> &routes = chip.dma(dma.engine).routes;
+  void operator()(const Copy &copy) const {
+    if (copy.engine < kFirstDmaEngine || copy.engine >= chip.engineCount())
+      fail("engine {} is not a DMA engine", copy.engine);
+    Route route{copy.source.address.memory, copy.result.address.memory};
+    const std::vector<Route> &routes = chip.dma(copy.engine).routes;
     if (std::ranges::find(routes, route) == routes.end())
-      fail("engine '{}' has no route from {} to {}", chip.engineName(dma.engine),
+      fail("engine '{}' has no route from {} to {}", chip.engineName(copy.engine),
            chip.memoryName(route.from), chip.memoryName(route.to));
+    checkKeepsType(copy);
+  }
+
+  void operator()(const Gather &gather) const {
+    if (gather.copy.engine == kVectorEngine) {
+      checkVectorOperands();
+      checkKeepsType(gather.copy);
+    } else {
+      (*this)(gather.copy);
+      checkIn(gather.copy.source.address, kDram);
+    }
+    if (gather.tableBytes < sizeOf(gather.copy.source.type))
+      fail("the table must hold at least one element");
+    const View &indices = gather.indices;
+    if (indices.address.memory == kDram ||
+        (indices.type != Type::Int32 && indices.type != Type::Int64))
+      fail("the indices must be int32 or int64, in a scratchpad");
   }
 
   void operator()(const Matmul &matmul) const {
-    if (!chip.matrix.steps.contains(matmul.type))
+    if (!chip.matrix.rates.contains(matmul.type))
       fail("the matrix engine of {} has no {}", chip.name, nameOf(matmul.type));
     checkIn(matmul.result, chip.matrix.accumulator);
     checkIn(matmul.lhs, chip.matrix.lhs);
     checkIn(matmul.rhs, chip.matrix.rhs);
   }
 
-  void operator()(const Map &map) const {
-    checkInVectorMemory();
-    checkAccepts(map.op, map.type);
-    Type produced = infoOf(map.op).compares() ? Type::Bool : map.type;
-    if (map.op != VectorOp::Cast && map.resultType != produced)
-      fail("{} gives {}, not {}", infoOf(map.op).name, nameOf(produced), nameOf(map.resultType));
-  }
+  void operator()(const Map &map) const { checkOperation(map.op); }
 
   void operator()(const Reduce &reduce) const {
     using enum VectorOp;
-    checkInVectorMemory();
     if (reduce.op != Add && reduce.op != Mul && reduce.op != Max && reduce.op != Min)
       fail("{} is not a reduction", infoOf(reduce.op).name);
-    checkAccepts(reduce.op, reduce.type);
+    checkOperation(reduce.op);
     for (size_t dim = 0; dim < kRank; ++dim)
       if (reduce.resultExtents[dim] != 1 && reduce.resultExtents[dim] != reduce.sourceExtents[dim])
         fail("each extent of the result must be 1 or the source's");
@@ -84,9 +96,18 @@ struct Rules {
       fail("register 0 cannot be written");
   }
 
-  static void checkAccepts(VectorOp op, Type type) {
-    if (!infoOf(op).accepts(type))
-      fail("the vector engine has no {} of {}", infoOf(op).name, nameOf(type));
+  static void checkKeepsType(const Copy &copy) {
+    if (copy.source.type != copy.result.type)
+      fail("a copy cannot convert {} to {}", nameOf(copy.source.type), nameOf(copy.result.type));
+  }
+
+  void checkOperation(VectorOp op) const {
+    checkVectorOperands();
+    std::vector<Type> sources;
+    for (const Operand &source : operands.subspan(1))
+      sources.push_back(source.view.type);
+    if (std::optional<std::string> reason = infoOf(op).refuse(operands[0].view.type, sources))
+      throw Error(*reason);
   }
 
   void checkIn(const Address &address, MemoryId memory) const {
@@ -95,15 +116,18 @@ struct Rules {
            chip.memoryName(memory));
   }
 
-  void checkInVectorMemory() const {
-    for (const Operand &operand : operands)
+  void checkVectorOperands() const {
+    for (const Operand &operand : operands) {
       checkIn(operand.view.address, chip.vector.memory);
+      if (!chip.hasType(operand.view.type))
+        fail("the vector engine of {} has no {}", chip.name, nameOf(operand.view.type));
+    }
   }
 
   void checkEvent(const Event &event) const {
     if (std::max(event.from, event.to) >= chip.engineCount() || event.from == event.to)
       fail("an event must join two of the {} engines", chip.engineCount());
-    if (event.id >= chip.events)
+    if (event.id < 0 || event.id >= chip.events)
       fail("event {} does not exist: each pair of engines has {}", event.id, chip.events);
   }
 };

@@ -14,6 +14,18 @@ namespace tenon::npu {
 
 using sdk::Verdict;
 
+namespace {
+
+std::string listTypes(const sim::Chip &chip) {
+  std::vector<std::string_view> names;
+  for (size_t type = 0; type < sim::kTypeNames.size(); ++type)
+    if (chip.hasType(static_cast<sim::Type>(type)))
+      names.push_back(sim::kTypeNames[type]);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+} // namespace
+
 Compiler::Compiler(sdk::Machine machine)
     : sdk::Compiler(std::move(machine)), chip_(chipOf(this->machine())) {}
 
@@ -27,9 +39,10 @@ Verdict Compiler::areAddressable(const sdk::Arguments &views) const {
   auto fitsField = [](int64_t stride) { return std::in_range<int32_t>(stride); };
   for (size_t index = 0; index < views.size(); ++index) {
     sdk::Type view = views.value(index).type();
-    if (!toChipType(view.element()))
-      return Verdict::refuse(
-          fmt::format("the NPU's only types are {}", fmt::join(sim::kTypeNames, ", ")));
+    if (view.kind() != TENON_TYPE_KIND_VIEW)
+      continue;
+    if (!machine().hasType(view.element()))
+      return Verdict::refuse(fmt::format("the NPU's only types are {}", listTypes(chip_)));
     if (view.shape().size() > sim::kRank)
       return Verdict::refuse(fmt::format("an instruction has at most {} dimensions", sim::kRank));
     if (view.elementCount() > sim::kMaxElements)
@@ -44,7 +57,7 @@ Verdict Compiler::matrixEngineHas(const sdk::Arguments &views) const {
   sim::Type lhs = typeOf(views.value(0));
   sim::Type rhs = typeOf(views.value(1));
   sim::Type target = typeOf(views.value(2));
-  if (chip_.matrix.steps.contains(lhs) && rhs == lhs && target == sim::widened(lhs))
+  if (chip_.matrix.rates.contains(lhs) && rhs == lhs && target == sim::accumulatorOf(lhs))
     return Verdict::accept();
   return Verdict::refuse(fmt::format("the matrix engine cannot multiply {} by {} into {}",
                                      sim::nameOf(lhs), sim::nameOf(rhs), sim::nameOf(target)));
@@ -52,18 +65,18 @@ Verdict Compiler::matrixEngineHas(const sdk::Arguments &views) const {
 
 Verdict Compiler::vectorEngineHas(const sdk::Arguments &arguments) const {
   const sim::VectorOpInfo &operation = vectorOpNamed(arguments.attribute(0).asString());
-  // The last source, just before the target: a select's first is its condition.
-  sim::Type type = typeOf(arguments.value(arguments.size() - 2));
-  if (operation.accepts(type))
-    return Verdict::accept();
-  return Verdict::refuse(
-      fmt::format("the vector engine has no {} of {}", operation.name, sim::nameOf(type)));
+  std::vector<sim::Type> sources;
+  for (size_t index = 1; index + 1 < arguments.size(); ++index)
+    sources.push_back(typeOf(arguments.value(index)));
+  sim::Type target = typeOf(arguments.value(arguments.size() - 1));
+  std::optional<std::string> reason = operation.refuse(target, sources);
+  return reason ? Verdict::refuse(*reason) : Verdict::accept();
 }
 
 std::vector<uint8_t> Compiler::emit(sdk::Op kernel) const {
-  std::vector<std::byte> binary = sim::encode(translate(kernel), machine().cores);
-  // Decoding refuses now, rather than at the first run, whatever the chip cannot do.
-  sim::Program decoded(binary, chip_);
+  // A program refuses now, rather than at the first run, whatever the chip cannot do.
+  sim::Program program({machine().cores, translate(kernel)}, chip_);
+  std::vector<std::byte> binary = sim::encode(program.code());
   const auto *bytes = reinterpret_cast<const uint8_t *>(binary.data());
   return {bytes, bytes + binary.size()};
 }

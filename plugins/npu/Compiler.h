@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tenon/sdk/Compiler.h>
-#include <tenon/sim/Chip.h>
+#include <tenon/sim/Energy.h>
 
 namespace tenon::npu {
 
@@ -28,7 +28,7 @@ private:
   sdk::Verdict matrixEngineHas(const sdk::Arguments &views) const;
   sdk::Verdict vectorEngineHas(const sdk::Arguments &arguments) const;
 
-  sdk::Cost fromCycles(int64_t cycles) const;
+  sdk::Cost toCost(sim::Timing timing, const sim::Energy &energy) const;
 
   sim::Chip chip_;
 };

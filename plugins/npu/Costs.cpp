@@ -3,31 +3,39 @@
 #include "Compiler.h"
 #include "Description.h"
 
+#include <tenon/sim/Energy.h>
 #include <tenon/sim/Timing.h>
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tenon::npu {
 namespace {
 
 using sim::ceilDiv;
 
-/// The core may price work before the rules refuse it, so a missing type stands in as the first.
+// The core may price work before the rules refuse it, so another type stands in for a missing one.
+
 sim::Type matrixType(const sim::Chip &chip, TenonElementType element) {
   std::optional<sim::Type> type = toChipType(element);
-  return type && chip.matrix.steps.contains(*type) ? *type : chip.matrix.steps.begin()->first;
+  return type && chip.matrix.rates.contains(*type) ? *type : chip.matrix.rates.begin()->first;
 }
 
-int64_t elementBytes(TenonElementType element) {
-  return sim::sizeOf(toChipType(element).value_or(sim::Type::Fp32));
+sim::Type vectorType(TenonElementType element) {
+  return toChipType(element).value_or(sim::Type::Int32);
 }
 
-const sim::DmaEngine &engineFor(const sim::Chip &chip, sim::Route route) {
-  for (const sim::DmaEngine &dma : chip.dmas)
-    if (std::ranges::find(dma.routes, route) != dma.routes.end())
-      return dma;
+/// The engine that the work names if it has the route, or else the first that has.
+const sim::DmaEngine &engineFor(const sim::Chip &chip, sim::Route route, uint32_t named) {
+  auto hasRoute = [&](const sim::DmaEngine &dma) {
+    return std::ranges::find(dma.routes, route) != dma.routes.end();
+  };
+  if (named >= sim::kFirstDmaEngine && named < chip.engineCount() && hasRoute(chip.dma(named)))
+    return chip.dma(named);
+  if (auto first = std::ranges::find_if(chip.dmas, hasRoute); first != chip.dmas.end())
+    return *first;
   throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
                    fmt::format("no DMA engine copies from {} to {}", chip.memoryName(route.from),
                                chip.memoryName(route.to)));
@@ -39,53 +47,84 @@ int64_t dramCycles(const sim::Dram &dram, int64_t bytes, int64_t cores) {
                   ceilDiv(bytes * cores, dram.bytesPerCycle));
 }
 
+struct VectorWork {
+  int64_t cycles = 0;
+  sim::Energy energy;
+
+  /// Each pass is taken to read two arrays and to write one.
+  void add(const sim::Chip &chip, const sim::VectorPass &pass, int64_t passes) {
+    sim::VectorPass all{passes * pass.elements, pass.widest, pass.slow};
+    cycles += passes * sim::vectorCycles(chip.vector, pass);
+    energy += sim::vectorEnergy(chip, all);
+    energy +=
+        sim::accessEnergy(chip, chip.vector.memory, 3 * all.elements * sim::sizeOf(all.widest));
+  }
+};
+
 } // namespace
 
-sdk::Cost Compiler::fromCycles(int64_t cycles) const {
-  return {static_cast<double>(cycles) / machine().clockGhz};
+sdk::Cost Compiler::toCost(sim::Timing timing, const sim::Energy &energy) const {
+  constexpr double kJoulesPerPicojoule = 1e-12;
+  sdk::Cost cost{.nanoseconds = (timing.busy + timing.latency) / machine().clockGhz,
+                 .latencyNs = timing.latency / machine().clockGhz};
+  if (chip_.energy)
+    cost.joules = energy.total() * kJoulesPerPicojoule;
+  return cost;
 }
 
 sdk::Cost Compiler::groupCost(const TenonGroupWork &work) const {
   auto share = [&](uint64_t total) { return ceilDiv(static_cast<int64_t>(total), chip_.cores); };
-  auto onVectorEngine = [&](uint64_t operations, bool slow) {
-    return sim::vectorCycles(chip_.vector, share(operations) * elementBytes(work.type), slow);
-  };
-  const sim::MatrixStep &step = chip_.matrix.steps.at(matrixType(chip_, work.type));
-  int64_t matrix = ceilDiv(share(work.macs), step.m * step.n * step.k);
-  int64_t vector =
-      onVectorEngine(work.simple_operations, false) + onVectorEngine(work.slow_operations, true);
+  VectorWork vector;
+  vector.add(chip_, {share(work.simple_operations), vectorType(work.type), false}, chip_.cores);
+  vector.add(chip_, {share(work.slow_operations), vectorType(work.type), true}, chip_.cores);
+  sim::Type type = matrixType(chip_, work.type);
+  auto matrix = static_cast<int64_t>(std::ceil(share(work.macs) / chip_.matrix.macsPerCycle(type)));
   int64_t dram = dramCycles(chip_.dram, share(work.bytes), chip_.cores);
+
+  sim::Energy energy = vector.energy;
+  energy += sim::accessEnergy(chip_, sim::kDram, static_cast<int64_t>(work.bytes));
+  if (chip_.energy)
+    energy.matrix = chip_.energy->mac.at(type) * work.macs;
   // The engines overlap, but for the first load's latency and the last store's.
-  return fromCycles(std::max({matrix, vector, dram}) + 2 * chip_.dram.latencyCycles);
+  int64_t slowest = std::max({matrix, vector.cycles / chip_.cores, dram});
+  return toCost({slowest + 2 * chip_.dram.latencyCycles}, energy);
 }
 
 sdk::Cost Compiler::tileCost(const TenonTileWork &work) const {
   auto m = static_cast<int64_t>(work.m);
   auto n = static_cast<int64_t>(work.n);
-  if (work.kind == TENON_TILE_CONTRACT)
-    return fromCycles(sim::matmulCycles(chip_.matrix, matrixType(chip_, work.type), m, n,
-                                        static_cast<int64_t>(work.k)));
-  int64_t bytes = m * n * elementBytes(work.type);
-  return fromCycles(work.simple_operations * sim::vectorCycles(chip_.vector, bytes, false) +
-                    work.slow_operations * sim::vectorCycles(chip_.vector, bytes, true));
+  if (work.kind == TENON_TILE_CONTRACT) {
+    sim::ProductShape product{matrixType(chip_, work.type), m, n, static_cast<int64_t>(work.k)};
+    return toCost(sim::matmulTiming(chip_.matrix, product),
+                  sim::matmulEnergy(chip_, product, /*accumulate=*/true));
+  }
+  VectorWork vector;
+  vector.add(chip_, {m * n, vectorType(work.type), false}, work.simple_operations);
+  vector.add(chip_, {m * n, vectorType(work.type), true}, work.slow_operations);
+  return toCost({vector.cycles}, vector.energy);
 }
 
 sdk::Cost Compiler::copyCost(const TenonCopyWork &work) const {
   sim::Route route{toChipMemory(work.from_memory), toChipMemory(work.to_memory)};
-  const sim::DmaEngine &dma = engineFor(chip_, route);
+  const sim::DmaEngine &dma = engineFor(chip_, route, work.engine);
   auto bytes = static_cast<int64_t>(work.bytes);
-  int64_t cycles = ceilDiv(bytes, dma.bytesPerCycle);
-  if (route.from == sim::kDram || route.to == sim::kDram) {
-    const sim::Dram &dram = chip_.dram;
-    int64_t run = std::max<int64_t>(static_cast<int64_t>(work.run_bytes), 1);
-    int64_t busBytes = ceilDiv(bytes, run) * ceilDiv(run, dram.burstBytes) * dram.burstBytes;
-    cycles = std::max(cycles, dramCycles(dram, busBytes, work.cores)) + dram.latencyCycles;
+  int64_t run = std::max<int64_t>(static_cast<int64_t>(work.run_bytes), 1);
+  const sim::Dram &dram = chip_.dram;
+  int64_t busBytes = ceilDiv(bytes, run) * ceilDiv(run, dram.burstBytes) * dram.burstBytes;
+
+  sim::Timing timing{sim::dmaCycles(dma, bytes)};
+  sim::Energy energy;
+  for (sim::MemoryId memory : {route.from, route.to}) {
+    energy += sim::accessEnergy(chip_, memory, memory == sim::kDram ? busBytes : bytes);
+    if (memory == sim::kDram)
+      timing = {std::max(timing.busy, dma.setupCycles + dramCycles(dram, busBytes, work.cores)),
+                dram.latencyCycles};
   }
-  return fromCycles(dma.setupCycles + cycles);
+  return toCost(timing, energy);
 }
 
 sdk::Cost Compiler::launchCost() const {
-  return fromCycles(chip_.launchCycles);
+  return toCost({chip_.launchCycles}, {});
 }
 
 } // namespace tenon::npu

@@ -7,9 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <utility>
 
 namespace tenon::npu {
@@ -22,8 +19,8 @@ constexpr uint64_t kDramAlignment = 64;
 
 /// In the order of `sim::Type`.
 constexpr std::array<TenonElementType, sim::kTypeNames.size()> kElementTypes = {
-    TENON_TYPE_F32, TENON_TYPE_F16, TENON_TYPE_BF16,
-    TENON_TYPE_I32, TENON_TYPE_I8,  TENON_TYPE_BOOL};
+    TENON_TYPE_F32, TENON_TYPE_F16, TENON_TYPE_BF16, TENON_TYPE_I64, TENON_TYPE_I32,
+    TENON_TYPE_I16, TENON_TYPE_I8,  TENON_TYPE_U8,   TENON_TYPE_BOOL};
 
 TenonElementType toElementType(sim::Type type) {
   return kElementTypes[static_cast<size_t>(type)];
@@ -33,8 +30,16 @@ uint32_t toMachineMemory(sim::MemoryId memory) {
   return memory == sim::kDram ? 0 : memory + 1;
 }
 
-double perNanosecond(const sim::Chip &chip, int64_t perCycle) {
-  return static_cast<double>(perCycle) * static_cast<double>(chip.clockMhz) / 1000;
+double perNanosecond(const sim::Chip &chip, double perCycle) {
+  return perCycle * static_cast<double>(chip.clockMhz) / 1000;
+}
+
+std::vector<TenonElementType> describeTypes(const sim::Chip &chip) {
+  std::vector<TenonElementType> types;
+  for (TenonElementType type : kElementTypes)
+    if (chip.hasType(*toChipType(type)))
+      types.push_back(type);
+  return types;
 }
 
 /// The rate of the fastest DMA engine, which is all that bounds a scratchpad's traffic.
@@ -61,19 +66,27 @@ std::vector<sdk::Memory> describeMemories(const sim::Chip &chip) {
   return memories;
 }
 
+/// Its sizes are those of a fold.
+sdk::Intrinsic describeProduct(const sim::Chip &chip, sim::Type type) {
+  const sim::MatrixEngine &matrix = chip.matrix;
+  int64_t terms = matrix.rates.at(type).terms;
+  bool streamsRows = matrix.dataflow == sim::Dataflow::WeightStationary;
+  return {.operandType = toElementType(type),
+          .accumulatorType = toElementType(sim::accumulatorOf(type)),
+          .m = static_cast<uint32_t>(streamsRows ? 1 : matrix.rows),
+          .n = static_cast<uint32_t>(matrix.columns),
+          .k = static_cast<uint32_t>(streamsRows ? matrix.rows * terms : terms),
+          .operationsPerNs = perNanosecond(chip, matrix.macsPerCycle(type))};
+}
+
 sdk::Engine describeMatrixEngine(const sim::Chip &chip) {
   sdk::Engine engine{.name = std::string(chip.engineName(sim::kMatrixEngine)),
                      .kind = TENON_ENGINE_MATRIX,
                      .lhsMemory = toMachineMemory(chip.matrix.lhs),
                      .rhsMemory = toMachineMemory(chip.matrix.rhs),
                      .resultMemory = toMachineMemory(chip.matrix.accumulator)};
-  for (const auto &[type, step] : chip.matrix.steps)
-    engine.intrinsics.push_back({.operandType = toElementType(type),
-                                 .accumulatorType = toElementType(sim::widened(type)),
-                                 .m = static_cast<uint32_t>(step.m),
-                                 .n = static_cast<uint32_t>(step.n),
-                                 .k = static_cast<uint32_t>(step.k),
-                                 .operationsPerNs = perNanosecond(chip, step.m * step.n * step.k)});
+  for (const auto &[type, rate] : chip.matrix.rates)
+    engine.intrinsics.push_back(describeProduct(chip, type));
   return engine;
 }
 
@@ -81,9 +94,11 @@ sdk::Engine describeVectorEngine(const sim::Chip &chip) {
   sdk::Engine engine{.name = std::string(chip.engineName(sim::kVectorEngine)),
                      .kind = TENON_ENGINE_VECTOR,
                      .maxRank = sim::kRank,
-                     .resultMemory = toMachineMemory(chip.vector.memory)};
-  for (TenonElementType type : kElementTypes) {
-    int64_t size = sim::sizeOf(*toChipType(type));
+                     .resultMemory = toMachineMemory(chip.vector.memory),
+                     .flags =
+                         TENON_ENGINE_GATHERS | TENON_ENGINE_CONVERTS | TENON_ENGINE_MULTIPLY_ADDS};
+  for (TenonElementType type : describeTypes(chip)) {
+    int64_t size = std::max(sim::sizeOf(*toChipType(type)), chip.vector.leastElementBytes);
     engine.intrinsics.push_back(
         {.operandType = type,
          .accumulatorType = type,
@@ -95,7 +110,10 @@ sdk::Engine describeVectorEngine(const sim::Chip &chip) {
 }
 
 sdk::Engine describeDmaEngine(const sim::DmaEngine &dma) {
-  sdk::Engine engine{.name = dma.name, .kind = TENON_ENGINE_DMA, .maxRank = sim::kRank};
+  sdk::Engine engine{.name = dma.name,
+                     .kind = TENON_ENGINE_DMA,
+                     .maxRank = sim::kRank,
+                     .flags = TENON_ENGINE_PADS | TENON_ENGINE_GATHERS};
   for (sim::Route route : dma.routes)
     engine.routes.push_back({toMachineMemory(route.from), toMachineMemory(route.to)});
   return engine;
@@ -113,20 +131,26 @@ sdk::Machine describe(std::string_view toml, const std::string &variant) {
                        .clockGhz = perNanosecond(chip, 1),
                        .memories = describeMemories(chip),
                        .engines = {describeMatrixEngine(chip), describeVectorEngine(chip)},
-                       .types = {kElementTypes.begin(), kElementTypes.end()},
-                       .properties = {{kChipProperty, std::string(toml)}}};
+                       .types = describeTypes(chip),
+                       .properties = {{kChipProperty, std::string(toml)}},
+                       .flags = TENON_MACHINE_REQUANTIZES,
+                       .issueNs = 1 / perNanosecond(chip, 1)};
   for (const sim::DmaEngine &dma : chip.dmas)
     machine.engines.push_back(describeDmaEngine(dma));
   return machine;
 }
 
-[[noreturn]] void refuseVariant(const std::string &variant) {
-  std::vector<std::string_view> names;
-  for (const sim::Preset &preset : sim::presets())
-    names.push_back(preset.name);
-  throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
-                   fmt::format("there is no NPU '{}'; name a preset ({}) or a .toml file", variant,
-                               fmt::join(names, ", ")));
+/// Throws if `machine` is not what its chip gives: kernels would be compiled for one machine and
+/// simulated on another.
+std::string tomlOf(const sdk::Machine &machine) {
+  std::optional<std::string> toml = machine.property(kChipProperty);
+  sdk::Machine expected = toml ? describe(*toml, machine.variant) : sdk::Machine();
+  expected.summary = machine.summary;
+  if (!toml || expected != machine)
+    throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
+                     "the description differs from the chip that it was saved from; to change the "
+                     "machine, edit a chip's .toml file and use --target npu:FILE.toml");
+  return *toml;
 }
 
 } // namespace
@@ -139,26 +163,28 @@ std::vector<sdk::Machine> describePresets() {
 }
 
 sdk::Machine describeFile(const std::string &variant) {
-  bool exists = std::filesystem::is_regular_file(variant);
-  if (!exists && !variant.ends_with(".toml"))
-    refuseVariant(variant);
-  std::ifstream file(variant, std::ios::binary);
-  if (!exists || !file)
-    throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
-                     fmt::format("cannot read the chip description '{}'", variant));
-  return describe(std::string(std::istreambuf_iterator<char>(file), {}), variant);
+  return describe(sim::readDescription(variant), variant);
+}
+
+std::vector<sdk::Option> listOptions(const sdk::Machine &machine) {
+  std::vector<sdk::Option> options;
+  for (const sim::Setting &setting : sim::listSettings(tomlOf(machine))) {
+    options.push_back({setting.key, setting.value});
+    if (setting.key == "matrix.dataflow")
+      options.back().choices = {sim::kDataflowNames.begin(), sim::kDataflowNames.end()};
+  }
+  return options;
+}
+
+sdk::Machine applyOptions(const sdk::Machine &machine, const std::vector<sdk::Option> &options) {
+  std::vector<sim::Setting> settings;
+  for (const sdk::Option &option : options)
+    settings.push_back({option.key, option.value});
+  return describe(sim::applySettings(tomlOf(machine), settings), machine.variant);
 }
 
 sim::Chip chipOf(const sdk::Machine &machine) {
-  // Otherwise kernels would be compiled for one machine and simulated on another.
-  std::optional<std::string> toml = machine.property(kChipProperty);
-  sdk::Machine expected = toml ? describe(*toml, machine.variant) : sdk::Machine();
-  expected.summary = machine.summary;
-  if (expected != machine)
-    throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
-                     "the description differs from the chip that it was saved from; to change the "
-                     "machine, edit a chip's .toml file and use --target npu:FILE.toml");
-  return sim::parseChip(*toml, machine.variant);
+  return sim::parseChip(tomlOf(machine), machine.variant);
 }
 
 sim::MemoryId toChipMemory(uint32_t memory) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/sdk/Machine.h>
+#include <tenon/sdk/Option.h>
 #include <tenon/sim/Chip.h>
 
 #include <optional>
@@ -15,6 +16,10 @@ std::vector<sdk::Machine> describePresets();
 
 /// `variant` is the path of a TOML file.
 sdk::Machine describeFile(const std::string &variant);
+
+/// An option is a value of the chip's TOML.
+std::vector<sdk::Option> listOptions(const sdk::Machine &machine);
+sdk::Machine applyOptions(const sdk::Machine &machine, const std::vector<sdk::Option> &options);
 
 /// The chip that `machine` was made from.
 sim::Chip chipOf(const sdk::Machine &machine);

@@ -27,8 +27,16 @@ Field toField(int64_t value) {
   return static_cast<Field>(value);
 }
 
-uint8_t byteAttribute(Op op, std::string_view name) {
-  return toField<uint8_t>(op.attribute(name).asInteger());
+sim::EngineId engineOf(Op op, std::string_view name = "engine") {
+  return toField<sim::EngineId>(op.attribute(name).asInteger());
+}
+
+/// The bytes of the op's constant, as an immediate.
+int64_t bitsOf(Op op) {
+  std::vector<uint8_t> bytes = op.attribute("value").bytes();
+  int64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), std::min(bytes.size(), sizeof(bits)));
+  return bits;
 }
 
 /// Extents or strides at the instruction set's rank, with `padding` in the outer dimensions.
@@ -53,14 +61,28 @@ std::optional<int64_t> constantOf(Value index) {
 }
 
 sim::Event eventOf(Op op) {
-  return {byteAttribute(op, "from"), byteAttribute(op, "to"), byteAttribute(op, "event")};
+  return {engineOf(op, "from"), engineOf(op, "to"),
+          toField<int32_t>(op.attribute("event").asInteger())};
+}
+
+/// The `tile.view` that made an operand.
+Op definitionOf(Value view) {
+  std::optional<Op> definition = view.definingOp();
+  if (!definition || definition->name() != "tile.view")
+    cannotEncode("an operand that is not a tile.view");
+  return *definition;
+}
+
+/// Where a `tile.alloc` starts in its scratchpad, or an argument in its binding.
+int64_t offsetOf(Value buffer) {
+  std::optional<Op> alloc = buffer.definingOp();
+  return alloc ? alloc->attribute("address").asInteger() : 0;
 }
 
 class Emitter {
 public:
   std::vector<sim::Instruction> run(Op kernel) && {
     arguments_ = kernel.region().arguments();
-    add(sim::Constant{Registers::kOne, 1});
     emitBlock(kernel.region());
     return std::move(code_);
   }
@@ -78,14 +100,25 @@ private:
 
   void emitOp(Op op) {
     static const std::map<std::string_view, void (Emitter::*)(Op)> emitters = {
-        {"tile.constant", &Emitter::emitWithUsers}, {"tile.alloc", &Emitter::emitWithUsers},
-        {"tile.view", &Emitter::emitWithUsers},     {"tile.core_id", &Emitter::emitCoreId},
-        {"tile.index", &Emitter::emitArithmetic},   {"tile.for", &Emitter::emitLoop},
-        {"tile.if_equal", &Emitter::emitCondition}, {"npu.dma", &Emitter::emitDma},
-        {"npu.matmul", &Emitter::emitMatmul},       {"npu.fill", &Emitter::emitFill},
-        {"npu.unary", &Emitter::emitMap},           {"npu.binary", &Emitter::emitMap},
-        {"npu.ternary", &Emitter::emitMap},         {"npu.reduce", &Emitter::emitReduce},
-        {"npu.signal", &Emitter::emitSignal},       {"npu.wait", &Emitter::emitWait}};
+        {"tile.constant", &Emitter::emitWithUsers},
+        {"tile.alloc", &Emitter::emitWithUsers},
+        {"tile.view", &Emitter::emitWithUsers},
+        {"tile.core_id", &Emitter::emitCoreId},
+        {"tile.index", &Emitter::emitArithmetic},
+        {"tile.for", &Emitter::emitLoop},
+        {"tile.if_equal", &Emitter::emitCondition},
+        {"npu.copy", &Emitter::emitCopy},
+        {"npu.pad", &Emitter::emitPad},
+        {"npu.gather", &Emitter::emitGather},
+        {"npu.matmul", &Emitter::emitMatmul},
+        {"npu.fill", &Emitter::emitFill},
+        {"npu.unary", &Emitter::emitMap},
+        {"npu.binary", &Emitter::emitMap},
+        {"npu.ternary", &Emitter::emitMap},
+        {"npu.quaternary", &Emitter::emitMap},
+        {"npu.reduce", &Emitter::emitReduce},
+        {"npu.signal", &Emitter::emitSignal},
+        {"npu.wait", &Emitter::emitWait}};
     auto found = emitters.find(op.name());
     if (found == emitters.end())
       cannotEncode(op.name());
@@ -98,69 +131,71 @@ private:
   void emitCoreId(Op op) { add(sim::CoreId{registers_.assign(op.result())}); }
 
   void emitArithmetic(Op op) {
-    using enum sim::ScalarOp;
-    static const std::map<std::string_view, sim::ScalarOp> kinds = {
-        {"add", Add}, {"sub", Sub}, {"mul", Mul}, {"div", Div},
-        {"rem", Rem}, {"min", Min}, {"max", Max}};
-    add(sim::Arithmetic{kinds.at(op.attribute("kind").asString()), registers_.assign(op.result()),
-                        operandRegister(op, 0), operandRegister(op, 1)});
+    const auto &names = sim::kScalarOpNames;
+    auto kind = std::ranges::find(names, op.attribute("kind").asString()) - names.begin();
+    if (kind == std::ssize(names))
+      cannotEncode("that kind of tile.index");
+    add(sim::Arithmetic{static_cast<sim::ScalarOp>(kind), registers_.assign(op.result()),
+                        scalarOf(op.operand(0)), scalarOf(op.operand(1))});
   }
 
   void emitLoop(Op op) {
     Value counter = op.region().arguments().front();
-    add(sim::Loop{registers_.assign(counter), operandRegister(op, 0), operandRegister(op, 1),
-                  Registers::kOne});
+    add(sim::Loop{registers_.assign(counter), rangeOf(op, 0)});
     emitBlock(op.region());
     add(sim::End{});
     registers_.release(counter);
   }
 
   void emitCondition(Op op) {
-    add(sim::IfEqual{operandRegister(op, 0), operandRegister(op, 1)});
+    add(sim::IfEqual{scalarOf(op.operand(0)), scalarOf(op.operand(1))});
     emitBlock(op.region(0));
     add(sim::Else{});
     emitBlock(op.region(1));
     add(sim::End{});
   }
 
-  void emitDma(Op op) {
-    Value source = op.operand(0);
-    add(sim::Dma{.engine = byteAttribute(op, "engine"),
-                 .type = typeOf(source),
-                 .extents = extentsOf(source),
-                 .destination = viewOf(op.operand(1)),
-                 .source = viewOf(source)});
+  void emitCopy(Op op) { add(copyOf(op)); }
+
+  void emitPad(Op op) {
+    sim::Pad pad{.copy = copyOf(op), .bits = bitsOf(op)};
+    pad.box.fill(sim::kUnitRange);
+    size_t rank = op.operand(0).type().shape().size();
+    for (size_t dim = 0; dim < rank; ++dim)
+      pad.box[sim::kRank - rank + dim] = rangeOf(op, 1 + 2 * dim);
+    add(pad);
+  }
+
+  void emitGather(Op op) {
+    Value table = definitionOf(op.operand(0)).operand(0);
+    add(sim::Gather{.copy = copyOf(op),
+                    .indices = viewOf(op.operand(1)),
+                    .stride = op.attribute("stride").asInteger(),
+                    .tableOffset = offsetOf(table),
+                    .tableBytes = table.type().elementCount() * sim::sizeOf(typeOf(table))});
   }
 
   void emitMatmul(Op op) {
     Value lhs = op.operand(0);
     Value rhs = op.operand(1);
     add(sim::Matmul{.type = typeOf(lhs),
-                    .accumulate = op.attribute("accumulate").asBool(),
                     .m = toField<int32_t>(lhs.type().shape().front()),
                     .n = toField<int32_t>(rhs.type().shape().back()),
                     .k = toField<int32_t>(lhs.type().shape().back()),
                     .result = addressOf(op.operand(2)),
                     .lhs = addressOf(lhs),
-                    .rhs = addressOf(rhs)});
+                    .rhs = addressOf(rhs),
+                    .accumulate = op.attribute("accumulate").asBool()});
   }
 
   void emitFill(Op op) {
-    Value target = op.operand(0);
-    sim::Fill fill{.type = typeOf(target), .extents = extentsOf(target), .result = viewOf(target)};
-    std::vector<uint8_t> value = op.attribute("value").bytes();
-    std::memcpy(&fill.bits, value.data(), std::min(value.size(), sizeof(fill.bits)));
-    add(fill);
+    add(sim::Fill{extentsOf(op.operand(0)), viewOf(op.operand(0)), bitsOf(op)});
   }
 
   void emitMap(Op op) {
     const sim::VectorOpInfo &operation = vectorOpNamed(op.attribute("operation").asString());
     Value target = op.operand(operation.arity);
-    sim::Map map{.op = operation.op,
-                 .type = typeOf(op.operand(operation.arity - 1)),
-                 .resultType = typeOf(target),
-                 .extents = extentsOf(target),
-                 .result = viewOf(target)};
+    sim::Map map{.op = operation.op, .extents = extentsOf(target), .result = viewOf(target)};
     for (size_t source = 0; source < operation.arity; ++source)
       map.sources[source] = viewOf(op.operand(source));
     add(map);
@@ -170,52 +205,48 @@ private:
     Value source = op.operand(0);
     Value target = op.operand(1);
     add(sim::Reduce{.op = vectorOpNamed(op.attribute("operation").asString()).op,
-                    .type = typeOf(source),
                     .resultExtents = extentsOf(target),
-                    .sourceExtents = extentsOf(source),
                     .result = viewOf(target),
+                    .sourceExtents = extentsOf(source),
                     .source = viewOf(source)});
   }
 
   void emitSignal(Op op) { add(sim::Signal{eventOf(op)}); }
   void emitWait(Op op) { add(sim::Wait{eventOf(op)}); }
 
-  /// Loads a constant operand into a temporary first.
-  sim::Register operandRegister(Op op, size_t index) {
-    std::optional<int64_t> constant = constantOf(op.operand(index));
-    if (!constant)
-      return registers_.of(op.operand(index));
-    if (*constant == 0)
-      return sim::kZero;
-    if (*constant == 1)
-      return Registers::kOne;
-    add(sim::Constant{Registers::kTemporaries[index], *constant});
-    return Registers::kTemporaries[index];
+  sim::Scalar scalarOf(Value index) const {
+    if (std::optional<int64_t> constant = constantOf(index))
+      return {.immediate = *constant};
+    return {.base = registers_.of(index)};
+  }
+
+  /// From two consecutive operands.
+  sim::Range rangeOf(Op op, size_t first) const {
+    return {scalarOf(op.operand(first)), scalarOf(op.operand(first + 1))};
+  }
+
+  /// From the op's first operand to its last.
+  sim::Copy copyOf(Op op) const {
+    Value target = op.operands().back();
+    return {engineOf(op), extentsOf(target), viewOf(target), viewOf(op.operand(0))};
   }
 
   sim::Address addressOf(Value view) const {
-    std::optional<Op> definition = view.definingOp();
-    if (!definition || definition->name() != "tile.view")
-      cannotEncode("an operand that is not a tile.view");
-    Value buffer = definition->operand(0);
-    Value offset = definition->operand(1);
-
-    sim::Address address{.memory = toChipMemory(view.type().memory())};
-    if (std::optional<Op> alloc = buffer.definingOp())
-      address.offset = alloc->attribute("address").asInteger();
-    else
+    Op definition = definitionOf(view);
+    Value buffer = definition.operand(0);
+    sim::Scalar elements = scalarOf(definition.operand(1));
+    sim::Address address{.memory = toChipMemory(view.type().memory()),
+                         .index = elements.base,
+                         .offset =
+                             offsetOf(buffer) + elements.immediate * sim::sizeOf(typeOf(view))};
+    if (!buffer.definingOp())
       address.binding =
           toField<uint16_t>(std::ranges::find(arguments_, buffer) - arguments_.begin());
-
-    if (std::optional<int64_t> elements = constantOf(offset))
-      address.offset += *elements * sim::sizeOf(typeOf(view));
-    else
-      address.index = registers_.of(offset);
     return address;
   }
 
   sim::View viewOf(Value view) const {
-    return {addressOf(view), padToRank(view.type().strides(), 0)};
+    return {typeOf(view), addressOf(view), padToRank(view.type().strides(), 0)};
   }
 
   void add(const sim::Instruction &instruction) { code_.push_back(instruction); }

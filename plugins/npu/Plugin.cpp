@@ -6,5 +6,6 @@
 
 using namespace tenon;
 
-TENON_PLUGIN("npu", "0.1.0", sdk::descriptionTable<npu::describePresets, npu::describeFile>(),
-             sdk::compilerTable<npu::Compiler>(), sdk::driverTable<npu::Device>())
+TENON_PLUGIN("npu", "0.2.0", sdk::descriptionTable<npu::describePresets, npu::describeFile>(),
+             sdk::compilerTable<npu::Compiler>(), sdk::driverTable<npu::Device>(),
+             sdk::optionTable<npu::listOptions, npu::applyOptions>())

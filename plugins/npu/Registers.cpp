@@ -24,8 +24,8 @@ void forEachUse(sdk::Op op, const auto &visit) {
 } // namespace
 
 Registers::Registers() {
-  for (size_t index = sim::kRegisterCount - 1; index > kTemporaries.back(); --index)
-    free_.push_back(static_cast<sim::Register>(index));
+  for (size_t index = sim::kRegisterCount - 1; index > 0; --index)
+    free_.push_back({static_cast<uint8_t>(index)});
 }
 
 sim::Register Registers::assign(sdk::Value value) {

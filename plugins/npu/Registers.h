@@ -11,10 +11,6 @@ namespace tenon::npu {
 /// Keeps a kernel's index values in the scalar unit's registers.
 class Registers {
 public:
-  /// These are never assigned: they hold 1, and an instruction's constant operands.
-  static constexpr sim::Register kOne = 1;
-  static constexpr std::array<sim::Register, 2> kTemporaries = {2, 3};
-
   Registers();
 
   /// Throws if all registers are taken.

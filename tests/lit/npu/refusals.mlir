@@ -1,11 +1,11 @@
 // RUN: %{exits} 1 tenon-opt --target=npu --tenon-legalize --split-input-file %s | FileCheck %s
 
 module {
-  // CHECK: error: {{.*}}: the NPU's only types are fp32, fp16, bf16, int32, int8, bool
+  // CHECK: error: {{.*}}: the NPU's only types are fp32, fp16, bf16, int64, int32, int16, int8, uint8, bool
   module @kernel attributes {exec.device = 0} {
-    tile.kernel(%a: !tile.view<4xi64, [1], 0>) {
+    tile.kernel(%a: !tile.view<4xf64, [1], 0>) {
       tile.copy %a to %a on 2
-        : !tile.view<4xi64, [1], 0>, !tile.view<4xi64, [1], 0>
+        : !tile.view<4xf64, [1], 0>, !tile.view<4xf64, [1], 0>
     }
   }
 }
@@ -13,11 +13,11 @@ module {
 // -----
 
 module {
-  // CHECK: error: {{.*}}: an instruction has at most 4 dimensions
+  // CHECK: error: {{.*}}: an instruction has at most 5 dimensions
   module @kernel attributes {exec.device = 0} {
-    tile.kernel(%a: !tile.view<2x2x2x2x2xf32, [16, 8, 4, 2, 1], 0>) {
+    tile.kernel(%a: !tile.view<2x2x2x2x2x2xf32, [32, 16, 8, 4, 2, 1], 0>) {
       tile.copy %a to %a on 2
-        : !tile.view<2x2x2x2x2xf32, [16, 8, 4, 2, 1], 0>, !tile.view<2x2x2x2x2xf32, [16, 8, 4, 2, 1], 0>
+        : !tile.view<2x2x2x2x2x2xf32, [32, 16, 8, 4, 2, 1], 0>, !tile.view<2x2x2x2x2x2xf32, [32, 16, 8, 4, 2, 1], 0>
     }
   }
 }

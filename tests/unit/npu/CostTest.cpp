@@ -4,51 +4,40 @@
 #include "plugins/npu/Description.h"
 #include "tests/unit/sim/Fixture.h"
 
-#include <filesystem>
-#include <fstream>
-
 namespace tenon::npu {
 namespace {
 
 using namespace sim;
 using namespace sim::test;
 
-// The machine's numbers for these memories.
+// The machine's numbers for these memories and engines.
 constexpr uint32_t kMachineDram = 0, kMachineL1 = 1, kMachineLhs = 2;
+constexpr uint32_t kIn = 2, kLocal = 3;
 constexpr double kNanosecondsPerCycle = 2;
-
-sdk::Machine atHalfClock() {
-  std::string toml(presets().front().toml);
-  std::string_view clock = "clock_mhz = 1000";
-  toml.replace(toml.find(clock), clock.size(), "clock_mhz = 500");
-  std::string path = testing::TempDir() + "tenon-half-clock.toml";
-  std::ofstream(path) << toml;
-  sdk::Machine machine = describeFile(path);
-  std::filesystem::remove(path);
-  return machine;
-}
 
 class Cost : public testing::Test {
 protected:
   /// Without the launch, and the cycle that issues the first instruction.
-  double simulated(const Code &code, uint32_t cores = 1) {
-    Counters counters = run(code, {bytesOf(dram_)}, cores, chipOf(compiler.machine()));
-    return static_cast<double>(counters.cycles - 1) * kNanosecondsPerCycle -
+  double simulated(const std::string &code, uint32_t cores = 1) {
+    report = run(fmt::format("cores {}\n{}", cores, code), {input(dram_)},
+                 chipOf(compiler.machine()), kTimeAlone);
+    return static_cast<double>(report.cycles - 1) * kNanosecondsPerCycle -
            compiler.launchCost().nanoseconds;
   }
 
-  Compiler compiler{atHalfClock()};
+  Compiler compiler{applyOptions(describePresets().front(), {{"clock_mhz", 500}})};
+  Report report;
 
 private:
   std::vector<int8_t> dram_ = std::vector<int8_t>(1 << 17);
 };
 
 TEST_F(Cost, OfAProduct) {
-  TenonTileWork work{
-      .kind = TENON_TILE_CONTRACT, .type = TENON_TYPE_F16, .m = 50, .n = 70, .k = 33};
-  EXPECT_EQ(
-      compiler.tileCost(work).nanoseconds,
-      simulated({Matmul{Type::Fp16, true, 50, 70, 33, at(kAccumulator), at(kLhs), at(kRhs)}}));
+  sdk::Cost cost = compiler.tileCost(
+      {.kind = TENON_TILE_CONTRACT, .type = TENON_TYPE_F16, .m = 50, .n = 70, .k = 33});
+  EXPECT_EQ(cost.nanoseconds,
+            simulated("matmul fp16, 50, 70, 33, accumulator(0), lhs(0), rhs(0), add"));
+  EXPECT_DOUBLE_EQ(*cost.joules, report.energy.total() * 1e-12);
 }
 
 TEST_F(Cost, OfMaps) {
@@ -59,25 +48,26 @@ TEST_F(Cost, OfMaps) {
                      .k = 1,
                      .simple_operations = 2,
                      .slow_operations = 1};
-  View buffer = contiguous(at(kVectorBuffer));
-  auto map = [&](VectorOp op) {
-    return Map{op, Type::Fp32, Type::Fp32, row(1000), buffer, {buffer}};
+  auto map = [](std::string_view op) {
+    return fmt::format("map {0}, [1000], {1}, {1}, {1}\n", op, "fp32 vector_buffer(0)[1]");
   };
-  EXPECT_EQ(compiler.tileCost(work).nanoseconds,
-            simulated({map(VectorOp::Neg), map(VectorOp::Exp), map(VectorOp::Abs)}));
+  sdk::Cost cost = compiler.tileCost(work);
+  EXPECT_EQ(cost.nanoseconds, simulated(map("add") + map("div") + map("mul")));
+  EXPECT_DOUBLE_EQ(*cost.joules, report.energy.total() * 1e-12);
 }
 
 TEST_F(Cost, OfAStridedLoadOnAnyNumberOfCores) {
-  Extents extents = {1, 1, 250, 130};
-  Dma load{
-      kIn, Type::Int8, extents, {at(kL1), denseStrides(extents)}, {inBinding(0), {0, 0, 512, 1}}};
+  std::string load = "copy in, [250, 130], int8 l1(0)[130, 1], int8 dram.0(0)[512, 1]\n";
   for (uint32_t cores : {1, 32}) {
-    TenonCopyWork work{.from_memory = kMachineDram,
-                       .to_memory = kMachineL1,
-                       .bytes = 250 * 130,
-                       .run_bytes = 130,
-                       .cores = cores};
-    EXPECT_EQ(compiler.copyCost(work).nanoseconds, simulated({load}, cores));
+    sdk::Cost cost = compiler.copyCost({.from_memory = kMachineDram,
+                                        .to_memory = kMachineL1,
+                                        .bytes = 250 * 130,
+                                        .run_bytes = 130,
+                                        .cores = cores,
+                                        .engine = kIn});
+    EXPECT_EQ(cost.nanoseconds, simulated(load, cores));
+    EXPECT_NEAR(*cost.joules * cores * 1e12, report.energy.total(), 1);
+    EXPECT_EQ(cost.latencyNs, 200 * kNanosecondsPerCycle);
   }
 }
 
@@ -86,9 +76,9 @@ TEST_F(Cost, OfALocalCopy) {
                      .to_memory = kMachineLhs,
                      .bytes = 5000,
                      .run_bytes = 4,
-                     .cores = 1};
-  EXPECT_EQ(compiler.copyCost(work).nanoseconds,
-            simulated({copy(kLocal, at(kL1), at(kLhs), 5000)}));
+                     .cores = 1,
+                     .engine = kLocal};
+  EXPECT_EQ(compiler.copyCost(work).nanoseconds, simulated(copy("local", "l1(0)", "lhs(0)", 5000)));
   std::swap(work.from_memory, work.to_memory);
   EXPECT_THAT([&] { compiler.copyCost(work); },
               testing::ThrowsMessage<sdk::Error>("no DMA engine copies from lhs to l1"));

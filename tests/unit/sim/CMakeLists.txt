@@ -1,3 +1,3 @@
 tenon_add_unit_test(sim_test
-  SOURCES ChipTest.cpp FaultTest.cpp TimingTest.cpp ValueTest.cpp
-  LIBRARIES Tenon::sim)
+  SOURCES ChipTest.cpp FaultTest.cpp ProgramTest.cpp TimingTest.cpp ValueTest.cpp
+  LIBRARIES Tenon::sim fmt::fmt)

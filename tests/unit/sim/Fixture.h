@@ -1,60 +1,57 @@
 #pragma once
 
+#include <tenon/sim/Assembly.h>
 #include <tenon/sim/Error.h>
 #include <tenon/sim/Simulator.h>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <vector>
 
 namespace tenon::sim::test {
 
-// The datacenter preset's memories and DMA engines.
-inline constexpr MemoryId kL1 = 0, kLhs = 1, kRhs = 2, kAccumulator = 3, kVectorBuffer = 4;
-inline constexpr EngineId kIn = 2, kLocal = 3, kOut = 4;
-
-using Code = std::vector<Instruction>;
-
-inline Chip datacenter() {
-  return parseChip(presets().front().toml, "datacenter");
+inline Chip preset(const std::string &name, std::initializer_list<Setting> settings = {}) {
+  return parseChip(applySettings(readDescription(name), {settings.begin(), settings.end()}), name);
 }
 
-inline Address at(MemoryId memory, int64_t offset = 0) {
-  return {.memory = memory, .offset = offset};
-}
-
-inline Address inBinding(uint16_t binding, int64_t offset = 0, Register index = kZero) {
-  return {kDram, binding, index, offset};
-}
-
-inline Extents row(size_t count) {
-  return {1, 1, 1, static_cast<int32_t>(count)};
-}
-inline View contiguous(Address address) {
-  return {address, {0, 0, 0, 1}};
-}
-
-inline Dma copy(EngineId engine, Address from, Address to, size_t bytes) {
-  return {engine, Type::Int8, row(bytes), contiguous(to), contiguous(from)};
-}
-
-inline Fill fill(size_t bytes, uint32_t value = 0) {
-  return {Type::Int8, value, row(bytes), contiguous(at(kVectorBuffer))};
-}
-
-/// Makes engine `to` wait for all that `code` gives to engine `from`.
-inline void synchronize(Code &code, EngineId from, EngineId to) {
-  code.insert(code.end(), {Signal{{from, to, 0}}, Wait{{from, to, 0}}});
+inline const Chip &datacenter() {
+  static const Chip chip = preset("datacenter");
+  return chip;
 }
 
 template <typename T>
-Binding bytesOf(std::vector<T> &values) {
-  return {std::as_writable_bytes(std::span(values))};
+Binding input(std::vector<T> &values) {
+  return {std::as_writable_bytes(std::span(values)), false};
 }
 
-inline Counters run(const Code &code, const std::vector<Binding> &bindings = {}, uint32_t cores = 1,
-                    const Chip &chip = datacenter()) {
-  return simulate(Program(encode(code, cores), chip), bindings);
+template <typename T>
+Binding output(std::vector<T> &values) {
+  return {std::as_writable_bytes(std::span(values)), true};
+}
+
+inline Report run(const std::string &assembly, const std::vector<Binding> &bindings = {},
+                  const Chip &chip = datacenter(), const Options &options = {}) {
+  return simulate(assemble(assembly, "test.s", chip), bindings, options);
+}
+
+/// For programs that are timed on memory that nothing has written.
+inline constexpr Options kTimeAlone = {.computesValues = false, .checks = false};
+
+/// A line that copies contiguous bytes.
+inline std::string copy(std::string_view engine, std::string_view from, std::string_view to,
+                        size_t bytes) {
+  return fmt::format("copy {}, [{}], int8 {}[1], int8 {}[1]\n", engine, bytes, to, from);
+}
+
+/// A line that fills the start of datacenter's vector buffer.
+inline std::string fill(size_t bytes, int value = 0) {
+  return fmt::format("fill [{}], int8 vector_buffer(0)[1], {}\n", bytes, value);
+}
+
+/// Lines that make engine `to` wait for all that engine `from` was given before.
+inline std::string order(std::string_view from, std::string_view to) {
+  return fmt::format("signal {0}, {1}, 0\nwait {0}, {1}, 0\n", from, to);
 }
 
 inline auto failsWith(const std::string &text) {

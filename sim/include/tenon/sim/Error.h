@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace tenon::sim {
 
@@ -9,6 +10,17 @@ namespace tenon::sim {
 class Error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
+};
+
+/// An instruction that a chip can never run.
+class InvalidInstruction : public Error {
+public:
+  InvalidInstruction(size_t index, const std::string &message) : Error(message), index_(index) {}
+
+  size_t index() const { return index_; }
+
+private:
+  size_t index_;
 };
 
 } // namespace tenon::sim

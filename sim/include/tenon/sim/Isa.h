@@ -10,16 +10,31 @@
 #include <variant>
 
 /// The instruction set. Each instruction lists its members once, in `fields`, in the order in
-/// which they are encoded.
+/// which a binary encodes them and assembly spells them.
 namespace tenon::sim {
 
-/// One of the scalar unit's 64-bit registers, which all start at zero. `kZero` cannot be written.
-using Register = uint8_t;
-inline constexpr Register kZero = 0;
+/// One of the scalar unit's 64-bit registers, which all start at zero. Number 0 cannot be written.
+struct Register {
+  uint8_t number = 0;
+
+  bool operator==(const Register &) const = default;
+  void fields(auto &visit) { visit(number); }
+};
+
+inline constexpr Register kZero;
 inline constexpr size_t kRegisterCount = 256;
 
+/// A register's value plus an immediate.
+struct Scalar {
+  Register base;
+  int64_t immediate = 0;
+
+  bool operator==(const Scalar &) const = default;
+  void fields(auto &visit) { visit(base, immediate); }
+};
+
 /// Every view has this rank, outermost dimension first. Unused dimensions have extent 1.
-inline constexpr size_t kRank = 4;
+inline constexpr size_t kRank = 5;
 using Extents = std::array<int32_t, kRank>;
 using Strides = std::array<int32_t, kRank>; ///< In elements.
 
@@ -47,7 +62,7 @@ constexpr Strides denseStrides(const Extents &extents) {
 struct Address {
   MemoryId memory = 0;
   uint16_t binding = 0;
-  Register index = kZero;
+  Register index;
   int64_t offset = 0;
 
   void fields(auto &visit) { visit(memory, binding, index, offset); }
@@ -55,20 +70,14 @@ struct Address {
 
 /// A strided array whose first element is at `address`. The instruction gives its extents.
 struct View {
+  Type type = Type::Fp32;
   Address address;
   Strides strides{};
 
-  void fields(auto &visit) { visit(address, strides); }
+  void fields(auto &visit) { visit(type, address, strides); }
 };
 
 // The scalar unit.
-
-struct Constant {
-  Register result;
-  int64_t value;
-
-  void fields(auto &visit) { visit(result, value); }
-};
 
 struct CoreId {
   Register result;
@@ -78,31 +87,41 @@ struct CoreId {
 
 enum class ScalarOp : uint8_t { Add, Sub, Mul, Div, Rem, Min, Max };
 
+/// In the order of `ScalarOp`.
+inline constexpr auto kScalarOpNames =
+    std::to_array<std::string_view>({"add", "sub", "mul", "div", "rem", "min", "max"});
+
 /// Signed arithmetic that wraps. Division truncates, and faults on zero.
 struct Arithmetic {
   ScalarOp op;
   Register result;
-  Register lhs;
-  Register rhs;
+  Scalar lhs;
+  Scalar rhs;
 
   void fields(auto &visit) { visit(op, result, lhs, rhs); }
 };
 
-/// Repeats up to its `End` with `counter` from `lower` to below `upper`. The bounds are read once,
-/// and a step that is not positive faults.
-struct Loop {
-  Register counter;
-  Register lower;
-  Register upper;
-  Register step;
+/// The integers from `begin` up to but not including `end`.
+struct Range {
+  Scalar begin;
+  Scalar end;
 
-  void fields(auto &visit) { visit(counter, lower, upper, step); }
+  bool operator==(const Range &) const = default;
+  void fields(auto &visit) { visit(begin, end); }
 };
 
-/// Runs up to its `Else` or `End` if the registers are equal, and otherwise what follows `Else`.
+/// Repeats up to its `End` with `counter` at each of the range, which is read once.
+struct Loop {
+  Register counter;
+  Range range;
+
+  void fields(auto &visit) { visit(counter, range); }
+};
+
+/// Runs up to its `Else` or `End` if the two are equal, and otherwise what follows `Else`.
 struct IfEqual {
-  Register lhs;
-  Register rhs;
+  Scalar lhs;
+  Scalar rhs;
 
   void fields(auto &visit) { visit(lhs, rhs); }
 };
@@ -117,106 +136,75 @@ struct End {
 
 // The engines. An instruction reads all its sources before it writes.
 
-/// Copies between two memories along one of the engine's routes.
-struct Dma {
+/// Copies along one of the engine's routes.
+struct Copy {
   EngineId engine;
-  Type type;
   Extents extents;
-  View destination;
+  View result;
   View source;
 
-  void fields(auto &visit) { visit(engine, type, extents, destination, source); }
+  void fields(auto &visit) { visit(engine, extents, result, source); }
+};
+
+/// The range of an unused dimension.
+inline constexpr Range kUnitRange = {.end = {.immediate = 1}};
+
+/// Copies the elements whose indices are within `box`, and sets the others to the low bytes of
+/// `bits`. Their sources are not accessed, and so may be out of bounds.
+struct Pad {
+  Copy copy;
+  std::array<Range, kRank> box;
+  int64_t bits;
+
+  void fields(auto &visit) { visit(copy, box, bits); }
+};
+
+/// Copies with each source moved by `stride` elements times its index: on a DMA engine from DRAM,
+/// or on the vector engine. The indices are int32 or int64, in a scratchpad.
+struct Gather {
+  Copy copy;
+  View indices;
+  int64_t stride;
+  /// The bytes of the source's memory or binding that an index may lead to. Any other faults.
+  int64_t tableOffset;
+  int64_t tableBytes;
+
+  void fields(auto &visit) { visit(copy, indices, stride, tableOffset, tableBytes); }
 };
 
 /// result[m, n] = (accumulate ? result : 0) + lhs[m, k] x rhs[k, n], all dense and row-major.
-/// Products are rounded to `widened(type)` and added one by one, in the order of k.
+/// Products are rounded to `accumulatorOf(type)` and added one by one, in the order of k.
 struct Matmul {
   Type type;
-  bool accumulate;
   int32_t m;
   int32_t n;
   int32_t k;
   Address result;
   Address lhs;
   Address rhs;
+  bool accumulate;
 
-  void fields(auto &visit) { visit(type, accumulate, m, n, k, result, lhs, rhs); }
+  void fields(auto &visit) { visit(type, m, n, k, result, lhs, rhs, accumulate); }
 };
 
 /// Sets every element to the low bytes of `bits`.
 struct Fill {
-  Type type;
-  uint32_t bits;
   Extents extents;
   View result;
+  int64_t bits;
 
-  void fields(auto &visit) { visit(type, bits, extents, result); }
+  void fields(auto &visit) { visit(extents, result, bits); }
 };
 
 // clang-format off
 enum class VectorOp : uint8_t {
-  Add, Sub, Mul, Div, Max, Min, Pow,
+  Add, Sub, Mul, Div, Max, Min, Pow, Mac,
   Neg, Abs, Exp, Log, Sqrt, Tanh, Erf, Floor, Ceil, Round,
   Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
   And, Or, Xor, Not,
-  Select, Cast,
+  Select, Cast, Requantize,
 };
 // clang-format on
-
-/// One operation on each element. `type` is that of the sources, but for the first source of a
-/// select, which is bool. Sources beyond the operation's arity are ignored.
-struct Map {
-  VectorOp op;
-  Type type;
-  Type resultType;
-  Extents extents;
-  View result;
-  std::array<View, 3> sources;
-
-  void fields(auto &visit) { visit(op, type, resultType, extents, result, sources); }
-};
-
-/// Folds the dimensions whose result extent is 1 with Add, Mul, Max or Min, in row-major order and
-/// in `widened(type)`.
-struct Reduce {
-  VectorOp op;
-  Type type;
-  Extents resultExtents;
-  Extents sourceExtents;
-  View result;
-  View source;
-
-  void fields(auto &visit) { visit(op, type, resultExtents, sourceExtents, result, source); }
-};
-
-/// A counter by which one engine of a core tells another of its progress.
-struct Event {
-  EngineId from;
-  EngineId to;
-  uint8_t id;
-
-  void fields(auto &visit) { visit(from, to, id); }
-};
-
-/// Adds one to the event when all earlier instructions of engine `from` have finished.
-struct Signal {
-  Event event;
-
-  void fields(auto &visit) { visit(event); }
-};
-
-/// Holds engine `to` until the event is positive, then takes one from it.
-struct Wait {
-  Event event;
-
-  void fields(auto &visit) { visit(event); }
-};
-
-/// An instruction's opcode is its index here.
-using Instruction = std::variant<Constant, CoreId, Arithmetic, Loop, IfEqual, Else, End, Dma,
-                                 Matmul, Fill, Map, Reduce, Signal, Wait>;
-
-std::string_view mnemonicOf(const Instruction &instruction);
 
 /// What the validator, the timing and a compiler need to know of a vector operation.
 struct VectorOpInfo {
@@ -235,8 +223,8 @@ struct VectorOpInfo {
   Accepts accepted;
   bool slow = false; ///< A transcendental or a division.
 
-  bool accepts(Type type) const;
-  bool compares() const { return op >= VectorOp::Equal && op <= VectorOp::GreaterEqual; }
+  /// Why the operation cannot take these types, or nothing if it can.
+  std::optional<std::string> refuse(Type result, std::span<const Type> sources) const;
 };
 
 /// All vector operations, in the order of `VectorOp`.
@@ -245,5 +233,74 @@ std::span<const VectorOpInfo> vectorOps();
 inline const VectorOpInfo &infoOf(VectorOp op) {
   return vectorOps()[static_cast<size_t>(op)];
 }
+
+inline constexpr size_t kMaxArity = 4;
+
+/// One operation on each element. Floats of any widths may mix, as may integers.
+struct Map {
+  VectorOp op;
+  Extents extents;
+  View result;
+  std::array<View, kMaxArity> sources; ///< As many as the operation takes.
+
+  void fields(auto &visit) {
+    visit(op, extents, result);
+    for (size_t source = 0; source < infoOf(op).arity; ++source)
+      visit(sources[source]);
+  }
+};
+
+/// Folds the dimensions whose result extent is 1 with Add, Mul, Max or Min, in row-major order.
+struct Reduce {
+  VectorOp op;
+  Extents resultExtents;
+  View result;
+  Extents sourceExtents;
+  View source;
+
+  void fields(auto &visit) { visit(op, resultExtents, result, sourceExtents, source); }
+};
+
+/// A counter by which one engine of a core tells another of its progress.
+struct Event {
+  EngineId from;
+  EngineId to;
+  int32_t id;
+
+  auto operator<=>(const Event &) const = default;
+  void fields(auto &visit) { visit(from, to, id); }
+};
+
+/// Adds one to the event when all earlier instructions of engine `from` have finished.
+struct Signal {
+  Event event;
+
+  void fields(auto &visit) { visit(event); }
+};
+
+/// Holds engine `to` until the event is positive, then takes one from it.
+struct Wait {
+  Event event;
+
+  void fields(auto &visit) { visit(event); }
+};
+
+/// An instruction's opcode is its index here.
+using Instruction = std::variant<CoreId, Arithmetic, Loop, IfEqual, Else, End, Copy, Pad, Gather,
+                                 Matmul, Fill, Map, Reduce, Signal, Wait>;
+
+/// By opcode.
+inline constexpr std::array<std::string_view, std::variant_size_v<Instruction>> kMnemonics = {
+    "core_id", "scalar", "loop", "if_equal", "else",   "end",    "copy", "pad",
+    "gather",  "matmul", "fill", "map",      "reduce", "signal", "wait"};
+
+/// The instruction that has a valid `opcode`, with all its fields zero.
+Instruction blankInstruction(size_t opcode);
+
+/// A kernel: instructions that run on each of the first `cores` cores.
+struct Code {
+  uint32_t cores = 1;
+  std::vector<Instruction> instructions;
+};
 
 } // namespace tenon::sim
