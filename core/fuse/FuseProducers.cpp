@@ -18,6 +18,8 @@ struct Policy {
   hal::FusionLevel level;
   /// The most inputs and operations in one statement.
   size_t maxValues;
+  /// A copy into a scratchpad can transpose, at no cost to what reads it there.
+  bool copiesOperands;
 };
 
 /// In a scratchpad each value takes at least one aligned slot, and a reduction shares the slots
@@ -92,7 +94,7 @@ bool isWorthFusing(Statement producer, OpOperand &operand, const Policy &policy)
   if (contractionFactors(consumer))
     return (isView(producer) ||
             widensFactor(producer, consumer.getMatchingBlockArgument(&operand))) &&
-           keepsRows(producer);
+           (policy.copiesOperands || keepsRows(producer));
   if (isView(producer))
     return true;
   return mayFuse(policy.level, producer, consumer) && producer->hasOneUse() &&
@@ -136,8 +138,7 @@ Statement simplify(RewriterBase &rewriter, Statement statement) {
 
 } // namespace
 
-void fuseProducers(func::FuncOp main, hal::FusionLevel level,
-                   ArrayRef<const sdk::Machine *> machines) {
+void fuseProducers(func::FuncOp main, hal::FusionLevel level, Machines machines) {
   IRRewriter rewriter(main.getContext());
   // An empty tensor is a constant by now, and the statements that fed it have no reader.
   (void)runRegionDCE(rewriter, main.getBody());
@@ -146,7 +147,8 @@ void fuseProducers(func::FuncOp main, hal::FusionLevel level,
   main.walk([&](Statement statement) { statements.push_back(statement); });
   for (Statement statement : statements) {
     const unsigned device = exec::deviceOf(statement);
-    const Policy policy = {level, maxValuesOn(*machines[device])};
+    const Policy policy = {level, maxValuesOn(*machines[device]),
+                           machines[device]->level == TENON_LEVEL_TILE};
     const Location location = statement.getLoc();
     const Attribute extents = statement->getAttr(exec::kExtentsAttr);
     statement = simplify(rewriter, statement);

@@ -264,9 +264,63 @@ Value lowerDegenerate(OpsBuilder &builder, Operation *op) {
   return createSplatConstant(builder, type.getShape(), tn::identityOf(kind, type.getElementType()));
 }
 
-Value lowerPrimitive(OpsBuilder &builder, Operation *op) {
+/// Whether only reductions read `tensor`, perhaps through statements of one input.
+bool feedsOnlyReductions(Value tensor) {
+  return llvm::all_of(tensor.getUsers(), [](Operation *user) {
+    auto statement = dyn_cast<Statement>(user);
+    return statement && (isReduction(statement) || (statement.getNumDpsInputs() == 1 &&
+                                                    feedsOnlyReductions(statement.getResult(0))));
+  });
+}
+
+/// Whether the copies that load the result can add its border, so that it is never stored.
+bool isPaddedByCopies(tn::PadOp op, const sdk::Machine &machine) {
+  const unsigned borders =
+      llvm::count_if(llvm::zip_equal(op.getLow(), op.getHigh()),
+                     [](auto sides) { return std::get<0>(sides) + std::get<1>(sides) > 0; });
+  auto padsIfItLoads = [&](const sdk::Engine &engine) {
+    return !llvm::is_contained(llvm::map_range(engine.routes, std::mem_fn(&sdk::Route::from)),
+                               0U) ||
+           (engine.hasFlags(TENON_ENGINE_PADS) && engine.maxRank >= borders);
+  };
+  return llvm::all_of(machine.engines, padsIfItLoads) && !isEmpty(op.getInput()) &&
+         feedsOnlyReductions(op);
+}
+
+Value lowerToBorder(OpsBuilder &builder, tn::PadOp op) {
+  auto pad = tensor::PadOp::create(builder, Type(op.getType()), op.getInput(), ValueRange(),
+                                   ValueRange(), op.getLowAttr(), op.getHighAttr());
+  const OpBuilder::InsertionGuard guard(builder);
+  const size_t rank = op.getLow().size();
+  builder.createBlock(&pad.getRegion(), {}, SmallVector<Type>(rank, builder.getIndexType()),
+                      SmallVector<Location>(rank, op.getLoc()));
+  tensor::YieldOp::create(builder, arith::ConstantOp::create(builder, op.getValue()));
+  return pad;
+}
+
+/// No engine counts, so the positions along the axis are a constant.
+Value lowerToPositions(OpsBuilder &builder, tn::IotaOp op) {
+  const auto positions = llvm::to_vector(llvm::seq<int32_t>(shapeOf(op)[op.getAxis()]));
+  auto type = RankedTensorType::get(shapeOf(op)[op.getAxis()], builder.getI32Type());
+  StatementBuilder statement(builder, extentsOf(op));
+  statement.addInput(
+      tn::ConstantOp::create(builder, DenseElementsAttr::get(type, ArrayRef(positions))),
+      statement.parallelLoop(op.getAxis()));
+  const Type element = op.getType().getElementType();
+  return statement.map(element, [&](OpsBuilder &inner, ValueRange elements) {
+    return tn::MapOp::create(inner, element, tn::MapKind::Cast, elements.front());
+  });
+}
+
+Value lowerPrimitive(OpsBuilder &builder, Operation *op, const sdk::Machine &machine) {
   if (isDegenerate(op))
     return lowerDegenerate(builder, op);
+  if (machine.level == TENON_LEVEL_TILE) {
+    if (auto pad = dyn_cast<tn::PadOp>(op); pad && isPaddedByCopies(pad, machine))
+      return lowerToBorder(builder, pad);
+    if (auto iota = dyn_cast<tn::IotaOp>(op))
+      return lowerToPositions(builder, iota);
+  }
   return TypeSwitch<Operation *, Value>(op)
       .Case<tn::MapOp, tn::BroadcastOp, tn::TransposeOp, tn::SliceOp, tn::PadOp, tn::ConcatOp,
             tn::IotaOp, tn::GatherOp, tn::ReduceOp, tn::ContractOp, tn::ConvolveOp, tn::WindowOp>(
@@ -274,11 +328,11 @@ Value lowerPrimitive(OpsBuilder &builder, Operation *op) {
       .DefaultUnreachable("placement leaves only primitives");
 }
 
-void replaceByStatements(Operation *op) {
+void replaceByStatements(Operation *op, const sdk::Machine &machine) {
   Block lowered;
   OpsBuilder builder(op->getLoc(), op->getContext());
   builder.setInsertionPointToEnd(&lowered);
-  op->getResult(0).replaceAllUsesWith(lowerPrimitive(builder, op));
+  op->getResult(0).replaceAllUsesWith(lowerPrimitive(builder, op, machine));
   for (Operation &created : lowered)
     if (isa<Statement, tensor::InsertSliceOp>(created))
       exec::setDevice(&created, exec::deviceOf(op));
@@ -314,7 +368,7 @@ void dropExtents(func::FuncOp main) {
 
 } // namespace
 
-void lowerToLinalg(func::FuncOp main) {
+void lowerToLinalg(func::FuncOp main, Machines machines) {
   const Symbols symbols(main);
   SmallVector<Operation *> placed;
   main.walk([&](Operation *op) {
@@ -327,7 +381,7 @@ void lowerToLinalg(func::FuncOp main) {
     if (auto extent = dyn_cast<tn::ExtentOp>(op))
       IRRewriter(op).replaceOp(op, symbols.valueOf(extent.getSymbol(), exec::deviceOf(op)));
     else if (!tn::isSequential(op) || isDegenerate(op))
-      replaceByStatements(op);
+      replaceByStatements(op, *machines[exec::deviceOf(op)]);
   }
   dropExtents(main);
 }

@@ -18,21 +18,6 @@ namespace {
 /// The ops of one kernel in program order. The last one gives its results.
 using Group = SmallVector<Operation *>;
 
-/// The latest reduction that `consumer` can finish tile by tile, as its epilogue.
-Statement findAnchor(Statement consumer, hal::FusionLevel level) {
-  Statement anchor;
-  if (isReduction(consumer))
-    return anchor;
-  for (OpOperand *operand : consumer.getDpsInputOperands()) {
-    auto producer = operand->get().getDefiningOp<Statement>();
-    if (producer && isReduction(producer) && producer->hasOneUse() &&
-        mayFuse(level, producer, consumer) && readsEachElementOnce(*operand) &&
-        (!anchor || anchor->isBeforeInBlock(producer)))
-      anchor = producer;
-  }
-  return anchor;
-}
-
 void collectGroup(Operation *op, hal::FusionLevel level, Group &group) {
   while (auto insert = dyn_cast<tensor::InsertSliceOp>(op)) {
     group.push_back(insert);
@@ -50,7 +35,7 @@ void collectGroup(Operation *op, hal::FusionLevel level, Group &group) {
 /// Whether a kernel holds its own copy of the operand's producer, instead of taking an argument.
 bool isRematerialized(OpOperand &operand) {
   Operation *producer = operand.get().getDefiningOp();
-  if (isa_and_nonnull<tensor::EmptyOp, tensor::ExtractSliceOp>(producer))
+  if (isa_and_nonnull<tensor::EmptyOp, tensor::ExtractSliceOp, tensor::PadOp>(producer))
     return true;
   auto statement = dyn_cast<Statement>(operand.getOwner());
   if (!statement || !tn::splatValue(operand.get()))
@@ -186,15 +171,30 @@ void outline(const Group &group, const Symbols &symbols, KernelTable &kernels) {
 
 } // namespace
 
-void outlineKernels(func::FuncOp main, hal::FusionLevel level) {
+Statement findAnchor(Statement consumer, hal::FusionLevel level) {
+  Statement anchor;
+  if (isReduction(consumer))
+    return anchor;
+  for (OpOperand *operand : consumer.getDpsInputOperands()) {
+    auto producer = operand->get().getDefiningOp<Statement>();
+    if (producer && isReduction(producer) && producer->hasOneUse() &&
+        mayFuse(level, producer, consumer) && readsEachElementOnce(*operand) &&
+        (!anchor || anchor->isBeforeInBlock(producer)))
+      anchor = producer;
+  }
+  return anchor;
+}
+
+void outlineKernels(func::FuncOp main, hal::FusionLevel level, Machines machines) {
   // Consumers come first, so that each takes its anchor before that becomes a kernel of its own.
   SmallVector<Group> groups;
   DenseSet<Operation *> grouped;
   main.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (!op->hasAttr(exec::kDeviceAttr) || isa<tn::BindOp>(op) || grouped.contains(op))
       return;
-    Group &group = groups.emplace_back();
-    collectGroup(op, level, group);
+    Group &group = groups.emplace_back(stitchRows(op, level, *machines[exec::deviceOf(op)]));
+    if (group.empty())
+      collectGroup(op, level, group);
     llvm::sort(group, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
     grouped.insert_range(group);
   });

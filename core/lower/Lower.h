@@ -17,15 +17,8 @@ mlir::func::FuncOp lowerToVectors(mlir::func::FuncOp statements);
 /// Builds a loop kernel for the scan, sort or scatter that is the whole of a kernel.
 mlir::func::FuncOp lowerSequential(mlir::Operation *primitive);
 
-/// Builds, before `statements`, a kernel of `tile` work ops inside `scf` and `arith` ops.
+/// Builds, before `statements`, the `tile.kernel` that follows their plans.
 mlir::FailureOr<tile::KernelOp> lowerToTiles(mlir::func::FuncOp statements,
                                              const sdk::Machine &machine);
-
-/// Rewrites those `scf` and `arith` ops as `tile`'s own, which are versioned.
-void convertStructureToTile(tile::KernelOp kernel);
-
-/// Orders each pair of accesses by different engines to overlapping scratchpad bytes, one of which
-/// writes. Addresses must be final.
-void insertSynchronization(tile::KernelOp kernel);
 
 } // namespace tenon

@@ -49,9 +49,7 @@ LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
     const FailureOr<tile::KernelOp> tiles = lowerToTiles(statements, backend.machine());
     if (failed(tiles))
       return failure();
-    convertStructureToTile(*tiles);
     removeRedundancy(*tiles);
-    insertSynchronization(*tiles);
   }
   statements.erase();
   return success();

@@ -1,10 +1,7 @@
 #include "core/lower/Lower.h"
-#include "core/lower/TileLoops.h"
-#include "core/schedule/Dataflow.h"
+#include "core/lower/StepEmitter.h"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/SCF/IR/SCF.h>
-#include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include <set>
 
 using namespace mlir;
 
@@ -12,145 +9,148 @@ namespace tenon {
 namespace {
 
 using Step = Dataflow::Step;
+using Wait = TilePlan::Wait;
 
-tile::ViewType flatViewType(int64_t size, Type element, unsigned memory) {
-  return tile::ViewType::get(element.getContext(), {size}, element, {1}, memory);
+void emitPair(ImplicitLocOpBuilder &builder, unsigned from, unsigned to, unsigned event) {
+  tile::SignalOp::create(builder, from, to, event);
+  tile::WaitOp::create(builder, from, to, event);
 }
 
-tn::ReduceKind reductionBy(tn::MapKind combiner) {
-  using enum tn::ReduceKind;
-  constexpr std::array kKinds = {Sum, Product, Max, Min};
-  return *std::ranges::find(kKinds, combiner, tn::combinerOf);
+/// Holds each of `engines` until all have finished their earlier work.
+void emitBarrier(ImplicitLocOpBuilder &builder, const std::set<unsigned> &engines) {
+  const unsigned hub = *engines.begin();
+  for (const unsigned engine : llvm::drop_begin(engines))
+    emitPair(builder, engine, hub, /*event=*/0);
+  for (const unsigned engine : llvm::drop_begin(engines))
+    emitPair(builder, hub, engine, /*event=*/0);
 }
 
-/// Emits a nest's dataflow for each of its tiles.
-class TileEmitter {
+/// Emits the loops of a plan around its steps.
+class PlanEmitter {
 public:
-  TileEmitter(ImplicitLocOpBuilder &builder, const LoopNest &nest, const Dataflow &dataflow)
-      : builder_(builder), nest_(nest), dataflow_(dataflow), schedule_(Schedule::of(nest)),
-        loops_(builder, nest, schedule_) {}
+  PlanEmitter(ImplicitLocOpBuilder &builder, const TilePlan &plan, ValueRange arguments)
+      : builder_(builder), plan_(plan), indices_(builder), steps_(builder, plan, arguments) {}
 
-  LogicalResult emit(const sdk::Machine &machine, ValueRange arguments) {
-    const auto addresses = dataflow_.addresses(machine, schedule_.tiles);
-    if (!addresses)
-      return emitError(nest_.root->getLoc(), "the schedule's tiles do not fit the scratchpads");
-    for (auto [buffer, address] : llvm::zip_equal(dataflow_.buffers, *addresses))
-      storage_.push_back(buffer.access ? arguments[*buffer.access->buffer]
-                                       : allocate(buffer, address));
+  void emit() {
+    const Value zero = indices_.constant(0);
+    TilePosition position{zero, SmallVector<Value>(plan_.nest.loopCount(), zero),
+                          plan_.schedule.tiles};
+    emitPhase(Phase::Setup, position);
+    emitForEachLag<tile::SignalOp>();
 
-    emitSteps(dataflow_.setup, {});
-    const Value core = tile::CoreIdOp::create(builder_, builder_.getIndexType());
-    loops_.forEachTile(core, loops_.constant(machine.cores), [&](const Tile &tile) {
-      emitSteps(dataflow_.prologue, tile);
-      loops_.forEachStep(tile, {}, [&](const Tile &step, ValueRange) {
-        emitSteps(dataflow_.reduction, step);
-        return Values();
-      });
-      emitSteps(dataflow_.epilogue, tile);
+    const int64_t cores = plan_.machine.cores;
+    const Value core = cores > 1 ? tile::CoreIdOp::create(builder_, builder_.getIndexType()) : zero;
+    const Value scaled = indices_.mul(core, plan_.tileCount);
+    firstTile_ = indices_.div(scaled, cores);
+    const Value end = indices_.div(indices_.add(scaled, indices_.constant(plan_.tileCount)), cores);
+    indices_.loop(firstTile_, end, [&](Value number) {
+      locate(position, number);
+      splitShortTiles(position, plan_.schedule.order);
     });
-    return success();
+    emitForEachLag<tile::WaitOp>();
   }
 
 private:
-  Value allocate(const Dataflow::Buffer &buffer, uint64_t address) {
-    const int64_t size = tileVolume(schedule_.tiles, buffer.loops);
-    return tile::AllocOp::create(builder_, flatViewType(size, buffer.element, buffer.memory),
-                                 address);
+  /// Primes or drains the events.
+  template <typename Op>
+  void emitForEachLag() {
+    for (const Wait &wait : plan_.waits)
+      for (int64_t count = 0; count < wait.lag; ++count)
+        Op::create(builder_, wait.from, plan_.dataflow.steps[wait.step].engine, wait.event);
   }
 
-  void emitSteps(ArrayRef<Step> steps, const Tile &tile) {
-    const Location outer = builder_.getLoc();
-    for (const Step &step : steps) {
-      builder_.setLoc(step.location);
-      emitStep(step, tile);
+  int64_t tileCount(unsigned loop) const { return plan_.schedule.tileCount(plan_.nest, loop); }
+
+  /// The size of the loop's last tile, or 0 if that is whole.
+  int64_t remainder(unsigned loop) const {
+    return plan_.nest.extents[loop] % plan_.schedule.tiles[loop];
+  }
+
+  void locate(TilePosition &position, Value number) {
+    position.number = number;
+    int64_t rest = plan_.tileCount;
+    for (const unsigned loop : llvm::reverse(plan_.schedule.order)) {
+      const int64_t count = tileCount(loop);
+      if (count == 1)
+        continue;
+      position.indices[loop] = count == rest ? number : indices_.rem(number, count);
+      number = indices_.div(number, count);
+      rest /= count;
     }
-    builder_.setLoc(outer);
   }
 
-  void emitStep(const Step &step, const Tile &tile) {
-    if (step.kind == Step::Kind::Contract)
-      return emitContract(step, tile);
-
-    const unsigned domain = step.kind == Step::Kind::Reduce ? step.sources.front() : step.target;
-    const Loops loops = llvm::filter_to_vector(dataflow_.buffers[domain].loops,
-                                               [&](unsigned loop) { return tile.sizes[loop] > 1; });
-    const SmallVector<Value> sources = llvm::map_to_vector(
-        step.sources, [&](unsigned source) { return view(source, tile, loops, /*repeats=*/true); });
-    const Value target = view(step.target, tile, loops, /*repeats=*/false);
-
-    if (step.kind == Step::Kind::Copy)
-      tile::CopyOp::create(builder_, sources.front(), target, step.engine);
-    else if (step.kind == Step::Kind::Fill)
-      tile::FillOp::create(builder_, target, step.value, step.engine);
-    else if (step.kind == Step::Kind::Map)
-      tile::MapOp::create(builder_, stringifyEnum(step.operation), sources, target, step.engine);
-    else
-      tile::ReduceOp::create(builder_, stringifyEnum(reductionBy(step.operation)), sources.front(),
-                             target, step.engine);
-  }
-
-  /// The first step of a reduction overwrites the accumulator, and the others add to it.
-  void emitContract(const Step &step, const Tile &tile) {
-    const Dataflow::MatrixLoops &loops = *dataflow_.matrix;
-    const int64_t m = tileVolume(tile.sizes, loops.m);
-    const int64_t n = tileVolume(tile.sizes, loops.n);
-    const int64_t k = tileVolume(tile.sizes, loops.k);
-    const Value zero = loops_.constant(0);
-    const Value lhs = createView(step.sources[0], zero, {m, k}, {k, 1});
-    const Value rhs = createView(step.sources[1], zero, {k, n}, {n, 1});
-    const Value target = createView(step.target, zero, {m, n}, {n, 1});
-    auto contract = [&](OpBuilder builder, bool accumulate) {
-      tile::ContractOp::create(builder, step.location, lhs, rhs, target, accumulate, step.engine);
-    };
-
-    const Value progress = loops_.progressOf(tile);
-    if (const std::optional<int64_t> known = getConstantIntValue(progress))
-      return contract(builder_, /*accumulate=*/*known != 0);
-    const Value isFirst = arith::CmpIOp::create(builder_, arith::CmpIPredicate::eq, progress, zero);
-    auto branch = scf::IfOp::create(builder_, isFirst, /*withElseRegion=*/true);
-    contract(branch.getThenBodyBuilder(), /*accumulate=*/false);
-    contract(branch.getElseBodyBuilder(), /*accumulate=*/true);
-  }
-
-  /// Views a buffer along `loops`. Along one that it lacks, it `repeats` or else has size 1.
-  Value view(unsigned index, const Tile &tile, const Loops &loops, bool repeats) {
-    const Dataflow::Buffer &buffer = dataflow_.buffers[index];
-    Value offset = loops_.constant(0);
-    SmallVector<int64_t> loopStrides(nest_.loopCount(), 0);
-    if (buffer.access) {
-      const TiledAccess access = tiledAccess(nest_, schedule_, *buffer.access);
-      offset = loops_.offsetOf(access, tile);
-      loopStrides = access.strides;
-    } else {
-      for (auto [position, loop] : llvm::enumerate(buffer.loops))
-        loopStrides[loop] = tileVolume(tile.sizes, ArrayRef(buffer.loops).drop_front(position + 1));
-    }
+  void splitShortTiles(const TilePosition &position, ArrayRef<unsigned> loops) {
     if (loops.empty())
-      return createView(index, offset, {1}, {1});
-
-    SmallVector<int64_t> shape;
-    SmallVector<int64_t> strides;
-    for (const unsigned loop : loops) {
-      shape.push_back(repeats || llvm::is_contained(buffer.loops, loop) ? tile.sizes[loop] : 1);
-      strides.push_back(loopStrides[loop]);
-    }
-    return createView(index, offset, shape, strides);
+      return emitTile(position);
+    const unsigned loop = loops.consume_front();
+    if (remainder(loop) == 0)
+      return splitShortTiles(position, loops);
+    TilePosition last = position;
+    last.sizes[loop] = remainder(loop);
+    indices_.ifEqual(
+        position.indices[loop], indices_.constant(tileCount(loop) - 1),
+        [&] { splitShortTiles(last, loops); }, [&] { splitShortTiles(position, loops); });
   }
 
-  Value createView(unsigned index, Value offset, ArrayRef<int64_t> shape,
-                   ArrayRef<int64_t> strides) {
-    const Dataflow::Buffer &buffer = dataflow_.buffers[index];
-    auto type = builder_.getType<tile::ViewType>(shape, buffer.element, strides, buffer.memory);
-    return tile::ViewOp::create(builder_, type, storage_[index], offset);
+  void emitTile(const TilePosition &position) {
+    emitPhase(Phase::Prologue, position);
+    stepThrough(position, plan_.dataflow.outerLoops, [&](const TilePosition &outer) {
+      emitPhase(Phase::Outer, outer);
+      stepThrough(outer, plan_.dataflow.innerLoops,
+                  [&](const TilePosition &inner) { emitPhase(Phase::Inner, inner); });
+    });
+    emitPhase(Phase::Epilogue, position);
+  }
+
+  void stepThrough(TilePosition position, ArrayRef<unsigned> loops,
+                   function_ref<void(const TilePosition &)> body) {
+    if (loops.empty())
+      return body(position);
+    const unsigned loop = loops.consume_front();
+    auto visit = [&](Value index) {
+      position.indices[loop] = index;
+      stepThrough(position, loops, body);
+    };
+    const Value end = indices_.constant(plan_.nest.extents[loop] / plan_.schedule.tiles[loop]);
+    indices_.loop(indices_.constant(0), end, visit);
+    position.sizes[loop] = remainder(loop);
+    if (remainder(loop) != 0)
+      visit(end);
+  }
+
+  void emitPhase(Phase phase, const TilePosition &position) {
+    for (auto [index, step] : llvm::enumerate(plan_.dataflow.steps)) {
+      if (step.phase != phase)
+        continue;
+      const int64_t run = plan_.tileRunOf(step);
+      if (run == 1)
+        emitStep(index, position);
+      else
+        indices_.ifEqual(position.number, startOfRun(position.number, run),
+                         [&] { emitStep(index, position); });
+    }
+  }
+
+  /// The first of this core's tiles in the same run as tile `number`.
+  Value startOfRun(Value number, int64_t run) {
+    if (run == plan_.tileCount)
+      return firstTile_;
+    return indices_.max(indices_.mul(indices_.div(number, run), run), firstTile_);
+  }
+
+  void emitStep(unsigned index, const TilePosition &position) {
+    const Step &step = plan_.dataflow.steps[index];
+    for (const Wait &wait : plan_.waits)
+      if (wait.step == index)
+        emitPair(builder_, wait.from, step.engine, wait.event);
+    steps_.emit(step, position);
   }
 
   ImplicitLocOpBuilder &builder_;
-  const LoopNest &nest_;
-  const Dataflow &dataflow_;
-  Schedule schedule_;
-  TileLoops loops_;
-  /// For each of the dataflow's buffers, a kernel argument or a `tile.alloc`.
-  SmallVector<Value> storage_;
+  const TilePlan &plan_;
+  TileIndices indices_;
+  StepEmitter steps_;
+  Value firstTile_;
 };
 
 } // namespace
@@ -162,13 +162,27 @@ FailureOr<tile::KernelOp> lowerToTiles(func::FuncOp statements, const sdk::Machi
   for (auto [type, size] : llvm::zip_equal(bufferTypesOf(statements), bufferSizesOf(statements)))
     body->addArgument(flatViewType(size, type.getElementType(), kMainMemory), builder.getLoc());
 
+  std::set<unsigned> engines;
   for (const LoopNest &nest : loopNestsOf(statements)) {
-    llvm::Expected<Dataflow> dataflow = planDataflow(nest, machine);
+    const Schedule schedule = Schedule::of(nest);
+    const Staging staging = Staging::of(nest);
+    llvm::Expected<Dataflow> dataflow = planDataflow(nest, machine, staging);
     if (!dataflow)
       return emitError(nest.root->getLoc()) << toString(dataflow.takeError());
-    if (failed(TileEmitter(builder, nest, *dataflow).emit(machine, body->getArguments())))
-      return failure();
+    const TilePlan plan(nest, *dataflow, machine, schedule, staging);
+    if (plan.overflowingMemory())
+      return emitError(nest.root->getLoc(), "the schedule's tiles do not fit the scratchpads");
+
+    // Each nest has all of the scratchpads to itself.
+    const bool followsAnother = !engines.empty();
+    for (const Step &step : dataflow->steps)
+      engines.insert(step.engine);
+    if (followsAnother)
+      emitBarrier(builder, engines);
+    builder.setLoc(nest.root->getLoc());
+    PlanEmitter(builder, plan, body->getArguments()).emit();
   }
+  hoistIndices(kernel);
   return kernel;
 }
 

@@ -142,11 +142,4 @@ Value TileLoops::offsetOf(const TiledAccess &access, const Tile &tile) {
   return offset;
 }
 
-Value TileLoops::progressOf(const Tile &step) {
-  Value progress = constant(0);
-  for (const unsigned loop : nest_.reductionLoops())
-    progress = apply<AddIOp>(progress, step.indices[loop]);
-  return progress;
-}
-
 } // namespace tenon

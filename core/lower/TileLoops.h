@@ -1,4 +1,4 @@
-// The loops over a nest's tiles, which both levels of lowering share.
+// The loops over a nest's tiles at loop level.
 #pragma once
 
 #include "core/lower/Loops.h"
@@ -33,9 +33,6 @@ public:
 
   /// The position of the tile's first element.
   mlir::Value offsetOf(const TiledAccess &access, const Tile &tile);
-
-  /// A value that is 0 exactly in the first step of the tile's reduction.
-  mlir::Value progressOf(const Tile &step);
 
   mlir::Value constant(int64_t value);
 

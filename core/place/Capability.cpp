@@ -4,8 +4,8 @@
 #include "core/fuse/Fuse.h"
 #include "core/fuse/StatementBuilder.h"
 #include "core/lower/Lower.h"
-#include "core/schedule/Dataflow.h"
 #include "core/schedule/Scheduling.h"
+#include "core/schedule/Search.h"
 #include "core/target/Types.h"
 #include "core/tn/Constants.h"
 
@@ -77,8 +77,8 @@ FailureOr<Capability::Refusal> Capability::compileOnTrial(ModuleOp trial) const 
   formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop, &backend_.machine());
   for (auto kernel : trial.getOps<ModuleOp>()) {
     for (const LoopNest &nest : loopNestsOf(statementsOf(kernel)))
-      if (llvm::Error error = planDataflow(nest, backend_.machine()).takeError())
-        return Refusal(toString(std::move(error)));
+      if (Refusal refusal = whyNoTiles(nest, backend_.machine()))
+        return refusal;
     if (failed(scheduleKernel(kernel, backend_)) || failed(lowerKernel(kernel, backend_)))
       return failure();
     FailureOr<Refusal> verdict = backend_.applyRules(kernel);

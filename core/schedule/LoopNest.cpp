@@ -41,6 +41,11 @@ struct Placement {
 Placement placementOf(Value tensor) {
   if (auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>())
     return placementOf(slice.getSource()).sliced(slice);
+  if (auto pad = tensor.getDefiningOp<tensor::PadOp>()) {
+    Placement padded = placementOf(pad.getSource());
+    padded.offset -= linearize(pad.getStaticLow(), padded.strides);
+    return padded;
+  }
   return Placement::dense(cast<BlockArgument>(tensor).getArgNumber(), tensor.getType());
 }
 
@@ -55,6 +60,17 @@ AffineExpr indexExpression(Value index) {
       llvm::map_to_vector(apply.getMapOperands(), indexExpression));
 }
 
+/// All the vectors that say how far each loop moves something.
+SmallVector<SmallVector<int64_t> *> loopStepsOf(LoopNest &nest) {
+  SmallVector<SmallVector<int64_t> *> steps = {&nest.write.strides, &nest.row.strides};
+  for (auto &[value, access] : nest.reads) {
+    steps.push_back(&access.strides);
+    for (Window &border : access.borders)
+      steps.push_back(&border.steps);
+  }
+  return steps;
+}
+
 class NestBuilder {
 public:
   NestBuilder(func::FuncOp kernel, Statement root, const Placement &destination) : kernel_(kernel) {
@@ -67,11 +83,11 @@ public:
         AffineMap::getMultiDimIdentityMap(root.getNumLoops(), root.getContext());
     if (isReduction(root))
       addReduction(root, nest_.stored);
-    for (OpOperand *operand : root.getDpsInputOperands())
-      if (auto anchor = operand->get().getDefiningOp<Statement>())
-        addAnchor(anchor, *operand);
     addLeaves(root, rootLoops.getResults());
     nest_.write = accessOf(destination, rootLoops.getResults().take_front(nest_.parallelCount));
+    // The anchor may have added its loops after some of the reads.
+    for (SmallVector<int64_t> *steps : loopStepsOf(nest_))
+      steps->resize(nest_.loopCount(), 0);
   }
 
   LoopNest take() { return std::move(nest_); }
@@ -97,31 +113,81 @@ private:
                        combine.getInputs()[1], result, contractionFactors(statement)};
   }
 
-  /// The anchor's parallel loops are the indices at which its epilogue reads it.
-  void addAnchor(Statement anchor, OpOperand &use) {
-    SmallVector<AffineExpr> loops(nest_.root.getMatchingIndexingMap(&use).getResults());
+  /// Makes `element` the result of `producer`, whose parallel loops are `loops`.
+  void addProducer(Statement producer, Value element, SmallVector<AffineExpr> loops) {
+    const Loops missing = llvm::filter_to_vector(nest_.parallelLoops(), [&](unsigned loop) {
+      return nest_.extents[loop] > 1 && !llvm::is_contained(loops, loopIndex(loop));
+    });
+    if (isReduction(producer) && missing.empty())
+      return addAnchor(producer, element, loops);
+
+    const Value result = nest_.stitches[element] = yieldedValue(producer);
+    if (!stitched_.insert(producer).second)
+      return;
+    if (isReduction(producer)) {
+      nest_.rowReductions.insert(result);
+      AffineExpr position = getAffineConstantExpr(0, producer.getContext());
+      for (const unsigned loop : missing)
+        position = position * nest_.extents[loop] + loops.emplace_back(loopIndex(loop));
+      nest_.row = accessAt(position);
+    }
+    addLeaves(producer, loops);
+  }
+
+  void addAnchor(Statement anchor, Value result, SmallVector<AffineExpr> loops) {
     const unsigned firstAdded = nest_.loopCount();
     addLoops(anchor, loops.size());
     for (const unsigned loop : llvm::seq(firstAdded, nest_.loopCount()))
-      loops.push_back(getAffineDimExpr(loop, anchor.getContext()));
-    addReduction(anchor, nest_.root.getMatchingBlockArgument(&use));
+      loops.push_back(loopIndex(loop));
+    addReduction(anchor, result);
+    anchor_ = anchor;
     addLeaves(anchor, loops);
+  }
+
+  AffineExpr loopIndex(unsigned loop) const {
+    return getAffineDimExpr(loop, nest_.root->getContext());
+  }
+
+  void addRead(BlockArgument element, Value tensor, ArrayRef<AffineExpr> indices) {
+    Access access = accessOf(placementOf(tensor), indices);
+    if (auto pad = tensor.getDefiningOp<tensor::PadOp>()) {
+      addBorders(access, pad, indices);
+    } else if (element.getOwner()->getParentOp() != anchor_) {
+      const AffineExpr position = placementOf(tensor).positionOf(element.getContext(), indices);
+      auto [earlier, isNew] = epilogueReads_.try_emplace({*access.buffer, position}, element);
+      if (earlier->second.getOwner() != element.getOwner()) {
+        nest_.stitches[element] = earlier->second;
+        return;
+      }
+    }
+    nest_.reads[element] = std::move(access);
+  }
+
+  void addBorders(Access &access, tensor::PadOp pad, ArrayRef<AffineExpr> indices) const {
+    access.borderValue =
+        pad.getConstantPaddingValue().getDefiningOp<arith::ConstantOp>().getValue();
+    for (auto [index, low, size, padded, stride] :
+         llvm::zip_equal(indices, pad.getStaticLow(), pad.getSourceType().getShape(),
+                         pad.getResultType().getShape(), placementOf(pad).strides)) {
+      const Access along = accessAt(index - low);
+      if (size != padded)
+        access.borders.push_back({along.strides, stride, along.offset, size});
+    }
   }
 
   /// `loops` gives each of the statement's loops in terms of the nest's.
   void addLeaves(Statement statement, ArrayRef<AffineExpr> loops) {
     for (OpOperand *operand : statement.getDpsInputOperands()) {
-      const Value element = statement.getMatchingBlockArgument(operand);
-      if (element.use_empty() || operand->get().getDefiningOp<Statement>())
-        continue;
-      if (const TypedAttr splat = tn::splatValue(operand->get())) {
-        nest_.constants[element] = splat;
-        continue;
-      }
+      const BlockArgument element = statement.getMatchingBlockArgument(operand);
       auto indices =
           llvm::map_to_vector(statement.getMatchingIndexingMap(operand).getResults(),
                               [&](AffineExpr index) { return index.replaceDims(loops); });
-      nest_.reads[element] = accessOf(placementOf(operand->get()), indices);
+      if (auto producer = operand->get().getDefiningOp<Statement>())
+        addProducer(producer, element, indices);
+      else if (const TypedAttr splat = tn::splatValue(operand->get()))
+        nest_.constants[element] = splat;
+      else if (!element.use_empty())
+        addRead(element, operand->get(), indices);
     }
     for (Operation &op : *statement.getBody()) {
       if (auto constant = dyn_cast<arith::ConstantOp>(op))
@@ -174,20 +240,20 @@ private:
 
   func::FuncOp kernel_;
   LoopNest nest_;
+  Statement anchor_;
+  DenseSet<Operation *> stitched_;
+  DenseMap<std::pair<unsigned, AffineExpr>, BlockArgument> epilogueReads_;
 };
 
 /// Drops the loops of one iteration, and merges each loop that continues the one inside it.
 void simplifyLoops(LoopNest &nest) {
-  SmallVector<Access *> accesses = {&nest.write};
-  for (auto &[value, access] : nest.reads)
-    accesses.push_back(&access);
-
+  const SmallVector<SmallVector<int64_t> *> allSteps = loopStepsOf(nest);
   auto erase = [&](unsigned loop) {
     nest.parallelCount -= nest.isParallel(loop) ? 1 : 0;
     nest.extents.erase(nest.extents.begin() + loop);
     nest.boundedExtents.erase(nest.boundedExtents.begin() + loop);
-    for (Access *access : accesses)
-      access->strides.erase(access->strides.begin() + loop);
+    for (SmallVector<int64_t> *steps : allSteps)
+      steps->erase(steps->begin() + loop);
   };
   for (const unsigned loop : llvm::reverse(llvm::seq(nest.loopCount())))
     if (nest.extents[loop] == 1 && !nest.boundedExtents[loop])
@@ -195,11 +261,11 @@ void simplifyLoops(LoopNest &nest) {
 
   for (unsigned inner = nest.loopCount(); inner-- > 1;) {
     const unsigned outer = inner - 1;
-    auto continues = [&](const Access *access) {
-      return access->strides[outer] == access->strides[inner] * nest.extents[inner];
+    auto continues = [&](const SmallVector<int64_t> *steps) {
+      return (*steps)[outer] == (*steps)[inner] * nest.extents[inner];
     };
     if (nest.isParallel(outer) == nest.isParallel(inner) && !nest.boundedExtents[inner] &&
-        llvm::all_of(accesses, continues)) {
+        llvm::all_of(allSteps, continues)) {
       if (const AffineExpr extent = nest.boundedExtents[outer])
         nest.boundedExtents[inner] = extent * nest.extents[inner];
       nest.extents[inner] *= nest.extents[outer];
@@ -212,8 +278,8 @@ void simplifyLoops(LoopNest &nest) {
   nest.parallelCount = 1;
   nest.extents.insert(nest.extents.begin(), 1);
   nest.boundedExtents.insert(nest.boundedExtents.begin(), AffineExpr());
-  for (Access *access : accesses)
-    access->strides.insert(access->strides.begin(), 0);
+  for (SmallVector<int64_t> *steps : allSteps)
+    steps->insert(steps->begin(), 0);
 }
 
 bool isReductionResult(const LoopNest &nest, Value value) {
@@ -226,6 +292,10 @@ void collectExpression(const LoopNest &nest, Value value, SetVector<Value> &valu
   if (nest.reads.contains(value)) {
     for (auto [index, stride] : nest.read(value).indirections)
       collectExpression(nest, index, values);
+  } else if (const Value stitched = nest.stitches.lookup(value)) {
+    collectExpression(nest, stitched, values);
+  } else if (nest.rowReductions.contains(value)) {
+    collectExpression(nest, value.getDefiningOp()->getOperand(1), values);
   } else if (!nest.constants.contains(value) && !isReductionResult(nest, value)) {
     for (const Value input : value.getDefiningOp<tn::MapOp>().getInputs())
       collectExpression(nest, input, values);

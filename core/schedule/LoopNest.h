@@ -12,6 +12,16 @@ namespace tenon {
 /// Indices of a nest's loops.
 using Loops = llvm::SmallVector<unsigned>;
 
+/// A dimension of a buffer in which several loops may move, or beyond whose ends they may reach.
+struct Window {
+  /// How far each loop moves along it.
+  llvm::SmallVector<int64_t> steps;
+  int64_t stride = 0;
+  /// If it is padded: the index at which the loops start, and the size without the border.
+  int64_t start = 0;
+  std::optional<int64_t> size;
+};
+
 /// An element's position in a buffer: `offset` plus each loop's index times its stride.
 struct Access {
   /// The index of a kernel's argument, or the argument count for its result. Without a buffer, the
@@ -23,6 +33,9 @@ struct Access {
   llvm::SmallVector<std::pair<mlir::Value, int64_t>, 1> indirections;
   /// Whether the buffer holds panels (see Schedule.h) in place of the tensor.
   bool isPacked = false;
+  /// The padded dimensions. An element outside one of them is `borderValue`, and is not read.
+  llvm::SmallVector<Window, 0> borders;
+  mlir::TypedAttr borderValue;
 
   bool uses(unsigned loop) const { return strides[loop] != 0; }
 };
@@ -32,6 +45,8 @@ struct Access {
 ///
 /// What it computes is the graph of `tn.map` ops under `stored`. The graph's leaves are `reads`,
 /// `constants` and the reduction's result.
+///
+/// At tile level the epilogue may be several statements, and may reduce along rows of the result.
 struct LoopNest {
   struct Reduction {
     tn::MapKind combiner;
@@ -59,8 +74,16 @@ struct LoopNest {
   mlir::Value stored;
   Access write;
 
+  /// The value that a statement reads, where an earlier one computed or read it.
+  llvm::DenseMap<mlir::Value, mlir::Value> stitches;
+  /// Maps that combine their second operand over a whole row.
+  llvm::DenseSet<mlir::Value> rowReductions;
+  /// The position within such a row.
+  Access row;
+
   unsigned loopCount() const { return extents.size(); }
   bool isParallel(unsigned loop) const { return loop < parallelCount; }
+  bool isAlongRow(unsigned loop) const { return row.uses(loop); }
   Loops parallelLoops() const { return llvm::to_vector(llvm::seq(parallelCount)); }
   Loops reductionLoops() const { return llvm::to_vector(llvm::seq(parallelCount, loopCount())); }
 

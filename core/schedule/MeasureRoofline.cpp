@@ -83,7 +83,7 @@ void measureRoofline(func::FuncOp main, const Backends &backends) {
 
   auto model = main->getParentOfType<ModuleOp>();
   const SymbolTable kernels(model);
-  for (auto launch : main.getOps<exec::LaunchOp>()) {
+  main.walk([&](exec::LaunchOp launch) {
     auto kernel = kernels.lookup<ModuleOp>(launch.getKernel());
     Roofline &roofline = rooflines[exec::deviceOf(kernel)];
     if (const func::FuncOp function = statementsOf(kernel))
@@ -91,7 +91,7 @@ void measureRoofline(func::FuncOp main, const Backends &backends) {
         roofline.addNest(launch, nest);
     for (const Value result : llvm::make_filter_range(launch.getOutputs(), leavesDevice))
       roofline.addTraffic(result, cast<ShapedType>(result.getType()).getNumElements());
-  }
+  });
   auto cycles = llvm::map_to_vector(rooflines, [](const Roofline &line) { return line.cycles(); });
   model->setAttr(exec::kRooflineAttr, DenseI64ArrayAttr::get(main.getContext(), cycles));
 }

@@ -70,8 +70,9 @@ BlockArgument packableFactor(const LoopNest &nest, unsigned lanes) {
   const BlockArgument factor = nest.read(lhs).uses(lanes) ? lhs : rhs;
   const unsigned buffer = *nest.read(factor).buffer;
   auto kernel = nest.root->getParentOfType<func::FuncOp>();
-  const bool isPackable =
-      kernel.getArgAttr(buffer, exec::kConstantAttr) && kernel.getArgument(buffer).hasOneUse();
+  const bool isPackable = kernel.getArgAttr(buffer, exec::kConstantAttr) &&
+                          kernel.getArgument(buffer).hasOneUse() &&
+                          nest.read(factor).borders.empty();
   return isPackable ? factor : BlockArgument();
 }
 

@@ -7,7 +7,8 @@
 
 namespace tenon {
 
-/// Gives each of the kernel's nests its cheapest schedule, and marks the arguments to pack.
+/// Gives each of the kernel's nests its cheapest schedule, and marks the arguments to pack. At
+/// tile level it also records the cycles that it predicts.
 mlir::LogicalResult scheduleKernel(mlir::ModuleOp kernel, const Backend &backend);
 
 /// Passes each launch the packed form of the constants that its scheduled kernel marks.

@@ -2,13 +2,26 @@
 // Both run nothing: they compare the plugin's costs. A failure has emitted an error.
 #pragma once
 
+#include "core/schedule/Dataflow.h"
 #include "core/schedule/Schedule.h"
 #include "core/target/Backend.h"
 
+#include <cmath>
+
 namespace tenon {
 
+struct TileChoice {
+  Schedule schedule;
+  Staging staging;
+  /// As predicted for the busiest core.
+  double nanoseconds = HUGE_VAL;
+};
+
 /// Tiles that fit the machine's scratchpads.
-mlir::FailureOr<Schedule> searchScratchpadTiles(const LoopNest &nest, const Backend &backend);
+mlir::FailureOr<TileChoice> searchScratchpadTiles(const LoopNest &nest, const Backend &backend);
+
+/// Why the machine's engines and routes cannot run the nest at any tile size, if they cannot.
+std::optional<std::string> whyNoTiles(const LoopNest &nest, const sdk::Machine &machine);
 
 /// Tiles that fit the machine's vector registers, in an order that suits its caches.
 mlir::FailureOr<Schedule> searchRegisterTiles(const LoopNest &nest, const Backend &backend);

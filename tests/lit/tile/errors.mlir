@@ -109,3 +109,20 @@ tile.kernel(%a: !four, %b: !two) {
   // expected-error @+1 {{needs a target whose dimensions are the source's or 1}}
   tile.reduce "sum" %a to %b on 0 : !four to !two
 }
+
+// -----
+
+!flat = !tile.view<4xf32, [1], 0>
+tile.kernel(%a: !flat) {
+  %0 = tile.constant 0
+  // expected-error @+1 {{needs a begin and an end for each dimension}}
+  tile.pad %a within [%0] to %a with (0.0 : f32) on 2 : !flat, !flat
+}
+
+// -----
+
+!flat = !tile.view<4xf32, [1], 0>
+tile.kernel(%a: !flat) {
+  // expected-error @+1 {{needs signed integer indices of its target's shape}}
+  tile.gather %a by %a times 1 to %a on 2 : !flat, !flat, !flat
+}

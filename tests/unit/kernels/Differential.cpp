@@ -67,7 +67,8 @@ hal::Result<std::vector<hal::Tensor>> Graph::run(std::string_view target, hal::F
   hal::CompileRequest request;
   request.model = testing::TempDir() + "tenon-graph-" + std::to_string(getpid()) + ".mlir";
   TENON_TRY_ASSIGN(request.targets, registry.resolveList(target));
-  request.fallback = registry.fallback();
+  if (mayFallBack_)
+    request.fallback = registry.fallback();
   request.fusion = fusion;
   TENON_TRY_ASSIGN(const hal::Compiler *compiler, hal::loadCompiler());
   TENON_TRY(hal::writeFileAtomically(request.model, text()));

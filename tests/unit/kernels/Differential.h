@@ -20,6 +20,8 @@ public:
   mlir::Value addInput(HostTensor value);
   void finish(mlir::ValueRange outputs);
 
+  void forbidFallback() { mayFallBack_ = false; }
+
   /// Floats must be within `tolerance` of the element's magnitude, or of the output's largest if
   /// `relativeToLargest`. Integers, infinities and NaNs must be the same.
   testing::AssertionResult matchesEvaluator(std::string_view target, hal::FusionLevel fusion,
@@ -34,6 +36,7 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> model_;
   mlir::func::FuncOp main_;
   llvm::SmallVector<HostTensor> inputs_;
+  bool mayFallBack_ = true;
 };
 
 } // namespace tenon::test

@@ -2,8 +2,7 @@
 
 #include "core/tn/Locations.h"
 #include "core/tn/Ops.h"
-
-#include <random>
+#include "tests/unit/kernels/Dice.h"
 
 using namespace mlir;
 
@@ -22,9 +21,9 @@ int64_t rankOf(Value value) {
   return cast<ShapedType>(value.getType()).getRank();
 }
 
-class Generator {
+class Generator : Dice {
 public:
-  Generator(Graph &graph, uint32_t seed) : graph_(graph), builder_(graph.builder()), random_(seed) {
+  Generator(Graph &graph, uint32_t seed) : Dice(seed), graph_(graph), builder_(graph.builder()) {
     element_ = chance(4) ? Type(builder_.getI32Type()) : Type(builder_.getF32Type());
   }
 
@@ -41,17 +40,6 @@ public:
   }
 
 private:
-  int64_t between(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random_() % static_cast<uint64_t>(high - low + 1));
-  }
-
-  bool chance(int64_t oneIn) { return between(1, oneIn) == 1; }
-
-  template <typename T>
-  T pick(ArrayRef<T> choices) {
-    return choices[random_() % choices.size()];
-  }
-
   int64_t randomSize() { return pick<int64_t>({1, 2, 3, 4, 5, 7, 8, 16, 17, 33, 70}); }
 
   Shape randomShape(int64_t rank) {
@@ -60,12 +48,6 @@ private:
       std::ranges::generate(shape, [&] { return randomSize(); });
     while (llvm::product_of(shape) > kMaxElements);
     return shape;
-  }
-
-  Shape each(int64_t count, int64_t low, int64_t high) {
-    Shape values(count);
-    std::ranges::generate(values, [&] { return between(low, high); });
-    return values;
   }
 
   Shape someAxes(int64_t rank) {
@@ -140,11 +122,7 @@ private:
     return tn::BroadcastOp::create(builder_, tensor(shape), x, tn::otherAxes(rankOf(x) + 1, axis));
   }
 
-  Value transpose(Value x) {
-    Shape permutation = llvm::to_vector(llvm::seq(rankOf(x)));
-    std::ranges::shuffle(permutation, random_);
-    return tn::TransposeOp::create(builder_, x, permutation);
-  }
+  Value transpose(Value x) { return tn::TransposeOp::create(builder_, x, permutation(rankOf(x))); }
 
   Value reshape(Value x) {
     Shape shape = shapeOf(x);
@@ -286,7 +264,6 @@ private:
 
   Graph &graph_;
   ImplicitLocOpBuilder &builder_;
-  std::mt19937 random_;
   Type element_;
   SmallVector<Value> values_;
 };

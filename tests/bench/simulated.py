@@ -1,0 +1,123 @@
+"""Measures simulated cycles against the roofline, and the compiler's predictions against both.
+
+Nothing here depends on the host's speed or load.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from tests.models.exports import Tensors
+from tests.models.runners import TenonError, call_tenon
+from tests.models.zoo import CASES, Case
+
+SIZE = 4096
+ROW = "{:<19}{:<12}{:>14}{:>14}{:>7}{:>7}{:>9}{:>8}{:>7}"
+LAYER_ROW = "    {:>12}{:>12}  {:<10}{}"
+
+
+def write_product(file: Path, inputs: Tensors, op: str, result_type: int) -> None:
+    """Writes one product of the two inputs."""
+    describe = onnx.helper.make_tensor_value_info
+    factors = [
+        describe(name, onnx.helper.np_dtype_to_tensor_dtype(factor.dtype), factor.shape)
+        for name, factor in inputs.items()
+    ]
+    node = onnx.helper.make_node(op, list(inputs), ["y"])
+    graph = onnx.helper.make_graph([node], op, factors, [describe("y", result_type, (SIZE, SIZE))])
+    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)]), file)
+
+
+def matmul_fp16(file: Path, inputs: Tensors) -> None:
+    write_product(file, inputs, "MatMul", onnx.TensorProto.FLOAT16)
+
+
+def matmul_int8(file: Path, inputs: Tensors) -> None:
+    write_product(file, inputs, "MatMulInteger", onnx.TensorProto.INT32)
+
+
+def squares(dtype: type[np.generic]) -> Tensors:
+    return {name: np.ones((SIZE, SIZE), dtype) for name in ("a", "b")}
+
+
+@dataclass(frozen=True)
+class Workload:
+    case: Case
+    chip: str
+    goal: float
+    """The most cycles that it should take, over its roofline."""
+    options: tuple[str, ...] = ("--no-fallback",)
+
+
+FP16 = ("--no-fallback", "--precision", "fp16")
+WORKLOADS = {
+    workload.case.name: workload
+    for workload in (
+        Workload(Case("matmul-fp16", matmul_fp16, squares(np.float16)), "datacenter", 1.1),
+        Workload(Case("matmul-int8", matmul_int8, squares(np.int8)), "systolic", 1.1),
+        Workload(CASES["resnet50-qdq"], "systolic", 1.4),
+        Workload(CASES["bert-batch8"], "datacenter", 1.7, FP16),
+        Workload(CASES["resnet50-batch8"], "datacenter", 2, FP16),
+        # This chip has no floats, so the host quantizes the input and dequantizes the output.
+        Workload(CASES["mobilenet-v2-int8"], "micro", 6, options=()),
+    )
+}
+
+
+def simulate(tenon: Path, workload: Workload) -> Any:
+    """Returns the statistics of a run without values."""
+    with tempfile.TemporaryDirectory() as scratch:
+        stats = Path(scratch) / "stats.json"
+        options = ["--target", f"npu:{workload.chip}", "--timing-only", *workload.options]
+        call_tenon(tenon, "run", workload.case, "--stats", stats, *options)
+        return json.loads(stats.read_text())
+
+
+def percentiles(errors: list[float]) -> list[str]:
+    return [f"{error:.1%}" for error in np.percentile(errors, [50, 90])]
+
+
+def measure(tenon: Path, workload: Workload, shows_layers: bool) -> list[float]:
+    """Prints one row of the table, and returns the error of each kernel's prediction."""
+    stats = simulate(tenon, workload)
+    layers = [layer for layer in stats["layers"] if "predicted_cycles" in layer]
+    errors = [abs(layer["predicted_cycles"] / layer["cycles"] - 1) for layer in layers]
+    cycles, roofline = stats["cycles"], stats["roofline_cycles"]
+    cells = [f"{cycles:,}", f"{roofline:,}", f"{cycles / roofline:.2f}", workload.goal, len(layers)]
+    print(ROW.format(workload.case.name, workload.chip, *cells, *percentiles(errors)), flush=True)
+    for layer in layers if shows_layers else ():
+        cells = [f"{layer['cycles']:,}", f"{layer['predicted_cycles']:,}", layer["limited_by"]]
+        print(LAYER_ROW.format(*cells, ", ".join(node["op"] for node in layer["nodes"])))
+    return errors
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tenon", type=Path, help="the tenon executable")
+    parser.add_argument("--case", action="append", choices=WORKLOADS, help="by default, all")
+    parser.add_argument(
+        "--layers", action="store_true", help="list each kernel's cycles, prediction and limit"
+    )
+    args = parser.parse_args()
+
+    print("The last two columns are the error of the cycles that were predicted for each kernel.")
+    headings = ["cycles", "roofline", "ratio", "goal", "kernels", "median", "90th"]
+    print(ROW.format("model", "chip", *headings), flush=True)
+    errors = []
+    try:
+        for name in args.case or WORKLOADS:
+            errors += measure(args.tenon, WORKLOADS[name], args.layers)
+    except TenonError as failure:
+        sys.exit(f"tenon failed with {failure}")
+    print(ROW.format("all", *[""] * 5, len(errors), *percentiles(errors)))
+
+
+if __name__ == "__main__":
+    main()

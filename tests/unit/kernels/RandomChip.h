@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tenon::test {
+
+/// The TOML of a valid simulated chip. Its scratchpads are small and of any number, and its DMA
+/// engines connect them in any way that works. It has floats, though its matrix engine may not.
+std::string generateRandomChip(uint32_t seed);
+
+} // namespace tenon::test
