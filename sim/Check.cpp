@@ -14,7 +14,8 @@ namespace {
 /// too. A binding that overlaps no output has no place: nothing can race with its reads.
 class DramLayout {
 public:
-  explicit DramLayout(std::span<const Binding> bindings) : bases_(bindings.size()) {
+  explicit DramLayout(std::span<const Binding> bindings)
+      : bindings_(bindings), bases_(bindings.size()) {
     auto runOf = [&](size_t binding) {
       auto begin = reinterpret_cast<int64_t>(bindings[binding].bytes.data());
       return Run{begin, begin + std::ssize(bindings[binding].bytes)};
@@ -37,7 +38,17 @@ public:
   std::optional<int64_t> baseOf(uint16_t binding) const { return bases_[binding]; }
   int64_t size() const { return size_; }
 
+  /// What holds values when the launch starts.
+  ByteSet inputBytes() const {
+    ByteSet bytes(size_);
+    for (size_t index = 0; index < bindings_.size(); ++index)
+      if (const Binding &binding = bindings_[index]; bases_[index] && !binding.isOutput)
+        bytes.insert(Footprint({0, std::ssize(binding.bytes)}).movedBy(*bases_[index]));
+    return bytes;
+  }
+
 private:
+  std::span<const Binding> bindings_;
   std::vector<std::optional<int64_t>> bases_;
   int64_t size_ = 0;
 };
@@ -177,7 +188,7 @@ private:
   /// Kept only on demand, since it is large and few kernels read their outputs.
   const ByteSet &writtenDram() {
     if (!writtenDram_)
-      writtenDram_.emplace(dram_.size());
+      writtenDram_ = dram_.inputBytes();
     for (; dramAccessesSeen_ < dramAccesses_.size(); ++dramAccessesSeen_)
       if (const Access &access = dramAccesses_[dramAccessesSeen_]; access.writes())
         writtenDram_->insert(access.footprint);

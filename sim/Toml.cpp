@@ -18,8 +18,6 @@ namespace tenon::sim {
 namespace {
 
 toml::table parseToml(std::string_view text, std::string_view origin) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    fail("{}:1: the file is in UTF-16; save it as UTF-8", origin);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error &error) {

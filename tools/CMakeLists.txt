@@ -1,3 +1,4 @@
 add_subdirectory(lint)
 add_subdirectory(tenon)
+add_subdirectory(tenon-npu)
 add_subdirectory(tenon-opt)

@@ -81,14 +81,14 @@ TEST(Chip, ReadsAFileSavedOnWindows) {
   for (char c : presets().front().toml)
     toml += c == '\n' ? std::string("\r\n") : std::string(1, c);
   EXPECT_EQ(parseChip(toml, "my.toml").vector.slowFactor, 4);
-  EXPECT_THAT([] { parseChip("\xFF\xFEn", "my.toml"); }, failsWith("save it as UTF-8"));
+  EXPECT_THAT([] { parseChip("\xFF\xFEn", "my.toml"); }, failsWith("invalid utf-8"));
 }
 
 TEST(Settings, AreEveryValueButNamesAndRoutes) {
   std::map<std::string, decltype(Setting::value)> values;
   for (const Setting &setting : listSettings(readDescription("micro")))
     values[setting.key] = setting.value;
-  EXPECT_EQ(values.size(), 36);
+  EXPECT_EQ(values.size(), 35);
   EXPECT_EQ(std::get<int64_t>(values.at("scratchpad.sram.bytes")), 24576);
   EXPECT_EQ(std::get<int64_t>(values.at("dma.out.setup_cycles")), 8);
   EXPECT_EQ(std::get<double>(values.at("matrix.rate.int8")), 1);

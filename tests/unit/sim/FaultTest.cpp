@@ -132,6 +132,7 @@ TEST(Checker, SeesThroughBindingsThatOverlap) {
         {input(data), output(data)});
   };
   inPlace(0);
+  run(copy("in", "dram.1(0)", "l1(0)", 16), {input(data), output(data)});
   EXPECT_THAT([&] { inPlace(1); }, failsWith("on core 1, instruction 4 (copy) on 'in' reads"));
 }
 

@@ -15,7 +15,7 @@ namespace tenon::sim {
 /// A region of DRAM that a launch may address, held in host memory. Bindings may overlap.
 struct Binding {
   std::span<std::byte> bytes;
-  bool isOutput = false; ///< Only an output may be written, and it starts unwritten.
+  bool isOutput = false; ///< Only an output may be written. What no input overlaps is unwritten.
 };
 
 /// None of these changes what a launch counts.
