@@ -1,9 +1,10 @@
-#include "core/evaluate/Folding.h"
 #include "core/exec/Ops.h"
 #include "core/schedule/Schedule.h"
 #include "core/schedule/Scheduling.h"
+#include "core/schedule/WeightMemory.h"
 #include "core/tn/Constants.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 
 #include <cstring>
@@ -12,9 +13,6 @@ using namespace mlir;
 
 namespace tenon {
 namespace {
-
-/// Lets a driver use the bytes in place, whatever its memory's alignment is likely to be.
-constexpr size_t kPackedAlignment = 256;
 
 /// How to gather one packed argument from its tensor.
 struct Packing {
@@ -51,55 +49,100 @@ SmallVector<Packing, 1> packingsOf(ModuleOp kernel) {
   return packings;
 }
 
-ElementsAttr pack(tn::ConstantOp constant, const Packing &packing) {
-  auto type = RankedTensorType::get(packing.shape, constant.getType().getElementType());
-  const int64_t elementBytes = tn::elementBytes(type.getElementType());
-  const AsmResourceBlob source = tn::constantBytes(constant);
-  AsmResourceBlob packed = HeapAsmResourceBlob::allocate(tn::tensorBytes(type), kPackedAlignment);
-  llvm::fill(packed.getMutableData(), 0);
+/// Copies a weight into panels. It reads the weight from front to back, so that the pages behind it
+/// can go.
+class Packer {
+public:
+  Packer(const Packing &packing, int64_t elementBytes, ArrayRef<char> source, char *target)
+      : packing_(packing), elementBytes_(elementBytes), source_(source), target_(target),
+        targetStrides_(computeStrides(packing.shape)), trail_(source) {}
 
-  const int64_t width = packing.shape.back();
-  const int64_t laneStride = packing.strides.back();
-  const SmallVector<int64_t> rowBasis = computeStrides(ArrayRef(packing.shape).drop_back());
-  for (const int64_t row : llvm::seq(type.getNumElements() / width)) {
-    const SmallVector<int64_t> indices = delinearize(row, rowBasis);
-    const int64_t start =
-        packing.offset + linearize(indices, ArrayRef(packing.strides).drop_back());
-    const int64_t lanes = std::min(width, packing.laneCount - indices.front() * width);
-    const int64_t run = laneStride == 1 ? lanes : 1;
-    for (int64_t lane = 0; lane < lanes; lane += run)
-      std::memcpy(packed.getMutableData().data() + (row * width + lane) * elementBytes,
-                  source.getData().data() + (start + lane * laneStride) * elementBytes,
-                  run * elementBytes);
+  void run() {
+    auto outer = llvm::to_vector(llvm::seq(packing_.shape.size() - 1));
+    llvm::sort(outer,
+               [&](size_t a, size_t b) { return packing_.strides[a] > packing_.strides[b]; });
+    copyRows(outer, packing_.offset, 0, 0);
   }
-  return tn::constantValue(type, std::move(packed));
+
+private:
+  void copyRows(ArrayRef<size_t> dimensions, int64_t from, int64_t to, int64_t panel) {
+    if (dimensions.empty())
+      return copyRow(from, to, panel);
+    const size_t dimension = dimensions.front();
+    for (const int64_t index : llvm::seq(packing_.shape[dimension]))
+      copyRows(dimensions.drop_front(), from + index * packing_.strides[dimension],
+               to + index * targetStrides_[dimension], dimension == 0 ? index : panel);
+  }
+
+  void copyRow(int64_t from, int64_t to, int64_t panel) {
+    trail_.advanceTo(from * elementBytes_);
+    const int64_t width = packing_.shape.back();
+    const int64_t laneStride = packing_.strides.back();
+    const int64_t lanes = std::min(width, packing_.laneCount - panel * width);
+    const int64_t run = laneStride == 1 ? lanes : 1;
+    char *row = target_ + to * elementBytes_;
+    for (int64_t lane = 0; lane < lanes; lane += run)
+      std::memcpy(row + lane * elementBytes_, &source_[(from + lane * laneStride) * elementBytes_],
+                  run * elementBytes_);
+    std::fill(row + lanes * elementBytes_, row + width * elementBytes_, 0);
+  }
+
+  const Packing &packing_;
+  int64_t elementBytes_;
+  ArrayRef<char> source_;
+  char *target_;
+  SmallVector<int64_t> targetStrides_;
+  PageTrail trail_;
+};
+
+Value pack(tn::ConstantOp constant, const Packing &packing) {
+  auto type = RankedTensorType::get(packing.shape, constant.getType().getElementType());
+  const AsmResourceBlob source = tn::constantBytes(constant);
+  AsmResourceBlob packed = allocateWeight(tn::tensorBytes(type));
+  Packer(packing, tn::elementBytes(type.getElementType()), source.getData(),
+         packed.getMutableData().data())
+      .run();
+  ImplicitLocOpBuilder builder(constant.getLoc(), constant);
+  return tn::ConstantOp::create(builder, tn::constantValue(type, std::move(packed)));
+}
+
+/// An operand of a launch, and how its kernel wants it.
+using Read = std::pair<OpOperand *, const Packing *>;
+
+/// A weight that several launches read in the same way is packed once.
+void packForReads(tn::ConstantOp constant, ArrayRef<Read> reads) {
+  SmallVector<std::pair<const Packing *, Value>> forms;
+  for (auto [operand, packing] : reads) {
+    auto *form = llvm::find_if(forms, [&](const auto &known) { return *known.first == *packing; });
+    if (form == forms.end())
+      form = &forms.emplace_back(packing, pack(constant, *packing));
+    operand->set(form->second);
+  }
 }
 
 } // namespace
 
 void packConstants(func::FuncOp main) {
+  auto model = main->getParentOfType<ModuleOp>();
   DenseMap<StringAttr, SmallVector<Packing, 1>> packings;
-  for (auto kernel : main->getParentOfType<ModuleOp>().getOps<ModuleOp>())
+  for (auto kernel : model.getOps<ModuleOp>())
     packings[kernel.getSymNameAttr()] = packingsOf(kernel);
 
-  // A weight that several launches read in the same way is packed once.
-  DenseMap<Value, SmallVector<std::pair<Packing, Value>, 1>> packed;
-  for (auto launch : main.getOps<exec::LaunchOp>()) {
-    for (const Packing &packing : packings[launch.getKernelAttr().getAttr()]) {
+  llvm::MapVector<tn::ConstantOp, SmallVector<Read, 1>> reads;
+  main.walk([&](exec::LaunchOp launch) {
+    for (const Packing &packing : packings.at(launch.getKernelAttr().getAttr())) {
       OpOperand &operand = launch->getOpOperand(packing.argument);
       auto constant = exec::storageOf(operand.get()).getDefiningOp<tn::ConstantOp>();
-      auto &forms = packed[constant];
-      auto *form = llvm::find_if(forms, [&](const auto &known) { return known.first == packing; });
-      if (form == forms.end()) {
-        ImplicitLocOpBuilder builder(constant.getLoc(), constant);
-        form =
-            &forms.emplace_back(packing, tn::ConstantOp::create(builder, pack(constant, packing)));
-      }
-      operand.set(form->second);
+      reads[constant].emplace_back(&operand, &packing);
     }
+  });
+
+  WeightMemory memory(model);
+  for (auto &[constant, itsReads] : reads) {
+    packForReads(constant, itsReads);
+    memory.eraseIfUnused(constant);
   }
-  // This frees the unpacked weights.
-  foldConstants(main);
+  memory.align();
 }
 
 } // namespace tenon
