@@ -22,6 +22,7 @@ add_library(tenon_hal SHARED
   Library.cpp
   LoadArtifact.cpp
   Options.cpp
+  Packing.cpp
   Plugin.cpp
   Program.cpp
   Recording.cpp

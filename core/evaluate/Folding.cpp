@@ -25,7 +25,7 @@ int64_t elementCount(Value value) {
 /// A weight is quantized in order to be stored narrow.
 bool dequantizesWeight(Operation *op) {
   auto composite = dyn_cast<tn::CompositeOp>(op);
-  return composite && composite.getName() == "dequantize" &&
+  return composite && llvm::is_contained({"decode", "dequantize"}, composite.getName()) &&
          llvm::any_of(op->getResults(), [](Value v) { return elementCount(v) > kSmallElements; });
 }
 

@@ -9,6 +9,7 @@ namespace {
 } // namespace
 
 void buildGraphPipeline(mlir::OpPassManager &passes) {
+  passes.addPass(createEraseStorageTypes());
   // Before folding, which would dequantize small weights and biases.
   passes.addPass(createFormIntegerProducts());
   passes.addPass(createFoldConstants());

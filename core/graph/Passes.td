@@ -3,6 +3,10 @@
 
 include "mlir/Pass/PassBase.td"
 
+def EraseStorageTypes : Pass<"tn-erase-storage-types", "::mlir::ModuleOp"> {
+  let summary = "Replace the narrow types that are only stored by the ui8 of their codes";
+}
+
 def FormIntegerProducts : Pass<"tn-form-integer-products", "::mlir::ModuleOp"> {
   let summary = "Compute contractions and convolutions of dequantized tensors in integers";
 }

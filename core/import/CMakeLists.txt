@@ -12,6 +12,7 @@ tenon_add_core_library(tenon_import
     ops/MatrixProducts.cpp ops/Normalizations.cpp ops/Reductions.cpp ops/Shapes.cpp ops/Windows.cpp
     ops/Sequential.cpp
     ops/Attention.cpp
+    ops/Casts.cpp ops/Determinant.cpp ops/Regions.cpp ops/Sampler.cpp StorageTypes.cpp
     ops/Einsum.cpp
     ops/Pools.cpp
     ops/Resize.cpp
@@ -22,4 +23,4 @@ tenon_add_core_library(tenon_import
     ops/Signals.cpp
     ops/TransposedWindows.cpp
     ops/MicrosoftFusions.cpp ops/Quantization.cpp ops/QuantizedLayers.cpp
-  LIBRARIES onnx_proto tenon_evaluate tenon_graph tenon_hal tenon_target)
+  LIBRARIES onnx_proto tenon_evaluate tenon_graph tenon_hal tenon_target_types)

@@ -7,8 +7,10 @@ const Converter *findConverter(llvm::StringRef op) {
     Converters all;
     addActivations(all);
     addAttention(all);
+    addCasts(all);
     addContainers(all);
     addControlFlow(all);
+    addDeterminant(all);
     addEinsum(all);
     addElementwise(all);
     addGenerators(all);
@@ -22,6 +24,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addQuantizedLayers(all);
     addRecurrentLayers(all);
     addReductions(all);
+    addRegions(all);
     addResize(all);
     addSampling(all);
     addSequential(all);

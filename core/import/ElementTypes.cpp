@@ -37,19 +37,20 @@ constexpr auto kDataTypes = std::to_array<DataType>({
     {TENON_TYPE_UNKNOWN, "complex64"},
     {TENON_TYPE_UNKNOWN, "complex128"},
     {TENON_TYPE_BF16},
-    {TENON_TYPE_UNKNOWN, "float8e4m3fn"},
-    {TENON_TYPE_UNKNOWN, "float8e4m3fnuz"},
-    {TENON_TYPE_UNKNOWN, "float8e5m2"},
-    {TENON_TYPE_UNKNOWN, "float8e5m2fnuz"},
-    {TENON_TYPE_UNKNOWN, "uint4"},
-    {TENON_TYPE_UNKNOWN, "int4"},
-    {TENON_TYPE_UNKNOWN, "float4e2m1"},
-    {TENON_TYPE_UNKNOWN, "float8e8m0"},
-    {TENON_TYPE_UNKNOWN, "uint2"},
-    {TENON_TYPE_UNKNOWN, "int2"},
+    {TENON_TYPE_F8E4M3FN},
+    {TENON_TYPE_F8E4M3FNUZ},
+    {TENON_TYPE_F8E5M2},
+    {TENON_TYPE_F8E5M2FNUZ},
+    {TENON_TYPE_U4},
+    {TENON_TYPE_I4},
+    {TENON_TYPE_F4E2M1},
+    {TENON_TYPE_F8E8M0},
+    {TENON_TYPE_U2},
+    {TENON_TYPE_I2},
 });
 
 constexpr int64_t kMostElements = int64_t{1} << 40;
+constexpr size_t kMostAxes = 64;
 
 bool isListed(int64_t dataType) {
   return dataType >= 0 && dataType < std::ssize(kDataTypes);
@@ -79,6 +80,8 @@ std::string describe(const Shape &shape) {
 }
 
 bool isReasonable(ArrayRef<int64_t> shape) {
+  if (shape.size() > kMostAxes)
+    return false;
   int64_t room = kMostElements;
   for (int64_t size : shape) {
     if (size < 0 || size > room)

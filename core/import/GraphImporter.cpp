@@ -3,6 +3,7 @@
 #include "core/import/Converters.h"
 #include "core/import/Drafts.h"
 #include "core/import/Origins.h"
+#include "core/import/StorageTypes.h"
 #include "core/import/Subgraphs.h"
 #include "core/import/Weights.h"
 #include "core/target/Types.h"
@@ -20,13 +21,8 @@ constexpr size_t kMostExpandedBytes = size_t{2} << 30;
 /// The bodies of loops are converted several times, and those of nested ones as often again.
 constexpr int64_t kMostNestedConversions = 1 << 20;
 
-/// An initializer of a storage type, which other ops must not mistake for the wider one.
-struct Stored {
-  Value widened;
-  int64_t dataType;
-};
 /// An initializer becomes a value at its first use, so that it has a node's location.
-using Definition = std::variant<Datum, onnx::TensorProto *, Stored>;
+using Definition = std::variant<Datum, onnx::TensorProto *>;
 
 /// Reading a tensor takes its data away, so its value is kept for as long as its proto exists.
 using Weights = DenseMap<onnx::TensorProto *, ElementsAttr>;
@@ -68,8 +64,8 @@ private:
 
   LogicalResult define(StringRef name, Definition definition, Scope &scope);
   template <typename Names>
-  FailureOr<Data> lookUpAll(const Names &names, Scope &scope, bool dequantizes = false);
-  FailureOr<Datum> lookUp(StringRef name, Scope &scope, bool dequantizes);
+  FailureOr<Data> lookUpAll(const Names &names, Scope &scope);
+  FailureOr<Datum> lookUp(StringRef name, Scope &scope);
   FailureOr<ElementsAttr> takeWeight(onnx::TensorProto &tensor, Weights &weights,
                                      Location location);
   LogicalResult refuseUndefined(StringRef name, const Scope &scope);
@@ -161,7 +157,7 @@ FailureOr<Data> GraphImporter::convertGraph(onnx::GraphProto &graph, Scope &scop
 LogicalResult GraphImporter::convertNodes(Scope &scope) {
   for (onnx::NodeProto &node : scope.nodes) {
     builder_.setLocation(locate(node, scope.owner));
-    FailureOr<Data> inputs = lookUpAll(node.input(), scope, opOf(node) == "DequantizeLinear");
+    FailureOr<Data> inputs = lookUpAll(node.input(), scope);
     if (failed(inputs))
       return failure();
     const Function *function = model_.functions.calledBy(node);
@@ -222,6 +218,12 @@ LogicalResult GraphImporter::checkInputs(const Converter &converter, const onnx:
       return builder_.refuse("input '{0}' must be a {1}, but is a {2}", proto.input(index),
                              isSequence ? "tensor" : "sequence",
                              isSequence ? "sequence" : "tensor");
+    const auto *tensor = std::get_if<Value>(&input);
+    if (tensor && *tensor && tn::isStorageType(elementTypeOf(*tensor)) &&
+        !takesStorageTypes(opOf(proto)))
+      return builder_.refuse(
+          "input '{0}' is {1}, a storage type, which must be cast or dequantized first",
+          proto.input(index), describe(elementTypeOf(*tensor)));
   }
   return success();
 }
@@ -276,10 +278,10 @@ LogicalResult GraphImporter::define(StringRef name, Definition definition, Scope
 
 /// An empty name is an omitted input.
 template <typename Names>
-FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope, bool dequantizes) {
+FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope) {
   Data data;
   for (StringRef name : names) {
-    FailureOr<Datum> datum = name.empty() ? Datum() : lookUp(name, scope, dequantizes);
+    FailureOr<Datum> datum = name.empty() ? Datum() : lookUp(name, scope);
     if (failed(datum))
       return failure();
     data.push_back(std::move(*datum));
@@ -287,7 +289,7 @@ FailureOr<Data> GraphImporter::lookUpAll(const Names &names, Scope &scope, bool 
   return data;
 }
 
-FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope, bool dequantizes) {
+FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope) {
   Scope *holder = &scope;
   while (holder && !holder->definitions.contains(name))
     holder = holder->outer;
@@ -296,25 +298,13 @@ FailureOr<Datum> GraphImporter::lookUp(StringRef name, Scope &scope, bool dequan
 
   Definition &definition = holder->definitions[name];
   if (auto **initializer = std::get_if<onnx::TensorProto *>(&definition)) {
-    int64_t dataType = (*initializer)->data_type();
-    Location model = function_.getLoc();
-    FailureOr<ElementsAttr> value = isStorageType(dataType)
-                                        ? takeStoredTensor(**initializer, model_.folder, model)
-                                        : takeWeight(**initializer, scope.weights, model);
+    FailureOr<ElementsAttr> value = takeWeight(**initializer, scope.weights, function_.getLoc());
     if (failed(value)) {
       builder_.markFailed();
       return failure();
     }
     // Later uses may lie outside the block of this one.
-    Value weight;
-    builder_.inBlock(function_.front(), [&] { weight = builder_.constant(*value); });
-    definition = isStorageType(dataType) ? Definition(Stored{weight, dataType}) : Datum(weight);
-  }
-  if (const auto *stored = std::get_if<Stored>(&definition)) {
-    if (!dequantizes)
-      return builder_.refuse("'{0}' is {1}, which only DequantizeLinear can read", name,
-                             describeDataType(stored->dataType));
-    return Datum(stored->widened);
+    builder_.inBlock(function_.front(), [&] { definition = Datum(builder_.constant(*value)); });
   }
   return Datum(std::get<Datum>(definition));
 }
@@ -323,7 +313,7 @@ FailureOr<ElementsAttr> GraphImporter::takeWeight(onnx::TensorProto &tensor, Wei
                                                   Location location) {
   if (ElementsAttr known = weights.lookup(&tensor))
     return known;
-  FailureOr<ElementsAttr> value = takeTensor(tensor, model_.folder, location);
+  FailureOr<ElementsAttr> value = takeTensor(tensor, model_.path, location);
   if (succeeded(value))
     weights[&tensor] = *value;
   return value;

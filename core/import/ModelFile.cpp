@@ -89,7 +89,7 @@ FailureOr<ModelFile> loadModel(const std::filesystem::path &path, Location locat
   FailureOr<Functions> functions = Functions::take(model.proto, *opsets, location);
   if (failed(functions))
     return failure();
-  model.folder = path.parent_path();
+  model.path = path;
   model.opsets = std::move(*opsets);
   model.functions = std::move(*functions);
   return model;

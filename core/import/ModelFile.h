@@ -16,8 +16,7 @@ constexpr int kMostNesting = 64;
 
 struct ModelFile {
   onnx::ModelProto proto;
-  /// Where its external data is.
-  std::filesystem::path folder;
+  std::filesystem::path path;
   Opsets opsets;
   Functions functions;
 };

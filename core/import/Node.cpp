@@ -1,6 +1,7 @@
 #include "core/import/Node.h"
 
 #include "core/import/ExtentEvaluator.h"
+#include "core/import/StorageTypes.h"
 #include "core/import/Subgraphs.h"
 #include "core/target/Types.h"
 
@@ -183,6 +184,8 @@ Type Node::elementType(StringRef name) {
   if (!number)
     return nullptr;
   Type type = toMlirType(builder_.ops().getContext(), elementOf(*number));
+  if (type && tn::isStorageType(type) && !takesStorageTypes(proto_.op_type()))
+    type = nullptr;
   if (!type)
     (void)builder_.refuse("attribute '{0}' names the unsupported element type {1}", name,
                           describeDataType(*number));

@@ -4,12 +4,12 @@
 #include "core/import/Refusal.h"
 #include "core/target/Types.h"
 #include "core/tn/Constants.h"
+#include "hal/Packing.h"
+#include "hal/Tensor.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <mlir/IR/Builders.h>
 
-#include <array>
 #include <bit>
 #include <cstring>
 
@@ -33,6 +33,19 @@ AsmResourceBlob adopt(StringRef bytes, std::unique_ptr<Owner> owner, size_t widt
       [owner = std::move(owner)](void * /*data*/, size_t /*size*/, size_t /*alignment*/) {});
 }
 
+bool isUnder(const fs::path &file, const fs::path &folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+/// Whether links lead from `file` to somewhere in the folder of `model`. A download cache links the
+/// model and its data to one store, so the folder where the model really lies counts too.
+bool staysWithModel(const fs::path &file, const fs::path &model) {
+  std::error_code error;
+  fs::path target = fs::canonical(file, error);
+  return isUnder(target, fs::canonical(model.parent_path() / ".", error)) ||
+         isUnder(target, fs::canonical(model, error).parent_path());
+}
+
 struct ExternalData {
   std::string file;
   uint64_t offset = 0;
@@ -43,13 +56,11 @@ class TensorReader {
 public:
   TensorReader(onnx::TensorProto &tensor, RankedTensorType type, Location location)
       : tensor_(tensor), type_(type), width_(tn::elementBytes(type.getElementType())),
-        size_(tn::tensorBytes(type)), location_(location) {}
+        bits_(hal::elementBits(elementOf(tensor.data_type()))),
+        size_(bits_ < 8 ? hal::packedSize(type.getNumElements(), bits_) : tn::tensorBytes(type)),
+        location_(location) {}
 
-  FailureOr<AsmResourceBlob> read(const fs::path &folder) {
-    if (tensor_.data_location() == onnx::TensorProto::EXTERNAL)
-      return mapExternal(folder);
-    return tensor_.has_raw_data() ? takeRaw() : readTyped();
-  }
+  FailureOr<AsmResourceBlob> read(const fs::path &model);
 
 private:
   FailureOr<AsmResourceBlob> takeRaw();
@@ -57,12 +68,14 @@ private:
   template <typename Field>
   FailureOr<AsmResourceBlob> readField(const Field &values);
   FailureOr<ExternalData> locateExternal();
-  FailureOr<AsmResourceBlob> mapExternal(const fs::path &folder);
+  FailureOr<AsmResourceBlob> mapExternal(const fs::path &model);
   LogicalResult checkLength(uint64_t given, uint64_t needed, StringRef unit);
 
   onnx::TensorProto &tensor_;
   RankedTensorType type_;
   size_t width_;
+  unsigned bits_;
+  /// In the file, where narrow elements are packed.
   uint64_t size_;
   Location location_;
 };
@@ -85,7 +98,7 @@ FailureOr<AsmResourceBlob> TensorReader::takeRaw() {
 /// A field of a wider type holds each element's bits in its low bytes.
 template <typename Field>
 FailureOr<AsmResourceBlob> TensorReader::readField(const Field &values) {
-  if (failed(checkLength(values.size(), type_.getNumElements(), "elements")))
+  if (failed(checkLength(values.size(), size_ / width_, "elements")))
     return failure();
   AsmResourceBlob blob = HeapAsmResourceBlob::allocate(size_, width_);
   for (auto [index, value] : llvm::enumerate(values))
@@ -121,7 +134,6 @@ FailureOr<ExternalData> TensorReader::locateExternal() {
       return refuse(location_, "the external data of tensor '{0}' has the invalid {1} '{2}'",
                     tensor_.name(), entry.key(), entry.value());
   }
-  // The check is lexical, as download caches link a model's files to a store elsewhere.
   fs::path file = fs::path(external.file).lexically_normal();
   if (file.empty() || file.has_root_path() || *file.begin() == ".." ||
       external.file.find('\0') != std::string::npos)
@@ -133,11 +145,11 @@ FailureOr<ExternalData> TensorReader::locateExternal() {
   return external;
 }
 
-FailureOr<AsmResourceBlob> TensorReader::mapExternal(const fs::path &folder) {
+FailureOr<AsmResourceBlob> TensorReader::mapExternal(const fs::path &model) {
   FailureOr<ExternalData> external = locateExternal();
   if (failed(external) || failed(checkLength(external->length.value_or(size_), size_, "bytes")))
     return failure();
-  std::string path = folder / external->file;
+  std::string path = model.parent_path() / external->file;
   auto unreadable = [&](std::error_code error) {
     return refuse(location_, "cannot read '{0}', the external data of tensor '{1}': {2}", path,
                   tensor_.name(), error.message());
@@ -147,6 +159,12 @@ FailureOr<AsmResourceBlob> TensorReader::mapExternal(const fs::path &folder) {
   uint64_t fileSize = fs::file_size(path, error);
   if (error)
     return unreadable(error);
+  if (!staysWithModel(path, model))
+    return refuse(
+        location_,
+        "the external data of tensor '{0}' is at '{1}', which is a link to a file outside "
+        "the model's folder",
+        tensor_.name(), external->file);
   if (external->offset > fileSize || size_ > fileSize - external->offset)
     return refuse(location_,
                   "the external data file '{0}' is truncated: it has {1} bytes, and tensor '{2}' "
@@ -160,96 +178,41 @@ FailureOr<AsmResourceBlob> TensorReader::mapExternal(const fs::path &folder) {
   return adopt(bytes, std::move(*mapping), width_);
 }
 
-FailureOr<SmallVector<int64_t>> readShape(const onnx::TensorProto &tensor, Location location) {
-  SmallVector<int64_t> shape(tensor.dims().begin(), tensor.dims().end());
-  if (!isReasonable(shape))
-    return refuse(location, "tensor '{0}' has the shape {1}, which is negative or too large",
-                  tensor.name(), describe(shape));
-  return shape;
-}
-
-/// Numbers of `TensorProto.DataType` that are newer than the ONNX library.
-enum StorageType : uint8_t {
-  Float8E4M3FN = 17,
-  Float8E4M3FNUZ,
-  Float8E5M2,
-  Float8E5M2FNUZ,
-  UInt4,
-  Int4
-};
-
-/// The low half of each byte comes first.
-AsmResourceBlob unpackNibbles(ArrayRef<char> bytes, int64_t count, bool isSigned) {
-  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(count, 1);
-  for (auto [index, element] : llvm::enumerate(blob.getMutableData())) {
-    unsigned nibble = static_cast<uint8_t>(bytes[index / 2]) >> (index % 2 * 4) & 0xFU;
-    element = static_cast<char>(isSigned ? llvm::SignExtend32<4>(nibble) : nibble);
-  }
-  return blob;
-}
-
-AsmResourceBlob widenToHalves(ArrayRef<char> bytes, int64_t dataType) {
-  const std::array formats = {&APFloat::Float8E4M3FN(), &APFloat::Float8E4M3FNUZ(),
-                              &APFloat::Float8E5M2(), &APFloat::Float8E5M2FNUZ()};
-  std::array<uint16_t, 256> halves{};
-  for (auto [bits, half] : llvm::enumerate(halves)) {
-    APFloat number(*formats[dataType - Float8E4M3FN], APInt(8, bits));
-    bool losesInfo = false;
-    number.convert(APFloat::IEEEhalf(), APFloat::rmNearestTiesToEven, &losesInfo);
-    half = number.bitcastToAPInt().getZExtValue();
-  }
-  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(2 * bytes.size(), 2);
-  for (auto [index, byte] : llvm::enumerate(bytes))
-    std::memcpy(&blob.getMutableData()[2 * index], &halves[static_cast<uint8_t>(byte)], 2);
-  return blob;
+FailureOr<AsmResourceBlob> TensorReader::read(const fs::path &model) {
+  FailureOr<AsmResourceBlob> blob = tensor_.data_location() == onnx::TensorProto::EXTERNAL
+                                        ? mapExternal(model)
+                                    : tensor_.has_raw_data() ? takeRaw()
+                                                             : readTyped();
+  if (failed(blob) || bits_ >= 8)
+    return blob;
+  AsmResourceBlob elements = HeapAsmResourceBlob::allocate(type_.getNumElements(), width_);
+  hal::unpackElements(
+      std::as_bytes(std::span(blob->getData())), bits_,
+      std::as_writable_bytes(std::span(elements.getMutableData().data(), type_.getNumElements())));
+  return elements;
 }
 
 } // namespace
 
-FailureOr<ElementsAttr> takeTensor(onnx::TensorProto &tensor, const fs::path &folder,
+FailureOr<ElementsAttr> takeTensor(onnx::TensorProto &tensor, const fs::path &model,
                                    Location location) {
   Type elementType = toMlirType(location.getContext(), elementOf(tensor.data_type()));
   if (!elementType)
     return refuse(location, "tensor '{0}' has the unsupported element type {1}", tensor.name(),
                   describeDataType(tensor.data_type()));
-  FailureOr<SmallVector<int64_t>> shape = readShape(tensor, location);
-  if (failed(shape))
-    return failure();
+  SmallVector<int64_t> shape(tensor.dims().begin(), tensor.dims().end());
+  if (!isReasonable(shape))
+    return refuse(location, "tensor '{0}' has the shape {1}, which is negative or too large",
+                  tensor.name(), describe(shape));
 
-  auto type = RankedTensorType::get(*shape, elementType);
-  FailureOr<AsmResourceBlob> blob = TensorReader(tensor, type, location).read(folder);
+  auto type = RankedTensorType::get(shape, elementType);
+  FailureOr<AsmResourceBlob> blob = TensorReader(tensor, type, location).read(model);
   if (failed(blob))
     return failure();
   auto isBit = [](char byte) { return byte == 0 || byte == 1; };
   if (elementType.isInteger(1) && !llvm::all_of(blob->getData(), isBit))
     return refuse(location, "tensor '{0}' has a boolean that is neither 0 nor 1", tensor.name());
   return tn::constantValue(type, std::move(*blob));
-}
-
-bool isStorageType(int64_t dataType) {
-  return dataType >= Float8E4M3FN && dataType <= Int4;
-}
-
-FailureOr<ElementsAttr> takeStoredTensor(onnx::TensorProto &tensor, const fs::path &folder,
-                                         Location location) {
-  FailureOr<SmallVector<int64_t>> shape = readShape(tensor, location);
-  if (failed(shape))
-    return failure();
-  mlir::Builder types(location.getContext());
-  Type byte = types.getIntegerType(8, /*isSigned=*/false);
-  int64_t count = ShapedType::getNumElements(*shape);
-  bool isPacked = tensor.data_type() >= UInt4;
-  auto stored = RankedTensorType::get(isPacked ? (count + 1) / 2 : count, byte);
-  FailureOr<AsmResourceBlob> bytes = TensorReader(tensor, stored, location).read(folder);
-  if (failed(bytes))
-    return failure();
-
-  if (!isPacked)
-    return tn::constantValue(RankedTensorType::get(*shape, types.getF16Type()),
-                             widenToHalves(bytes->getData(), tensor.data_type()));
-  bool isSigned = tensor.data_type() == Int4;
-  return tn::constantValue(RankedTensorType::get(*shape, isSigned ? types.getI8Type() : byte),
-                           unpackNibbles(bytes->getData(), count, isSigned));
 }
 
 } // namespace tenon::importer

@@ -9,16 +9,8 @@
 namespace tenon::importer {
 
 /// Makes the value of a `tn.constant` without copying where it can: it takes `tensor`'s raw data
-/// away, and maps external data, which must lie under `folder`.
+/// away, and maps external data, which must lie in the folder of the file `model`.
 mlir::FailureOr<mlir::ElementsAttr>
-takeTensor(onnx::TensorProto &tensor, const std::filesystem::path &folder, mlir::Location location);
-
-/// Whether `dataType` is one of the 4-bit integers or 8-bit floats, which only store weights.
-bool isStorageType(int64_t dataType);
-
-/// `takeTensor` for a storage type. It gives the same numbers as int8, uint8 or float16.
-mlir::FailureOr<mlir::ElementsAttr> takeStoredTensor(onnx::TensorProto &tensor,
-                                                     const std::filesystem::path &folder,
-                                                     mlir::Location location);
+takeTensor(onnx::TensorProto &tensor, const std::filesystem::path &model, mlir::Location location);
 
 } // namespace tenon::importer

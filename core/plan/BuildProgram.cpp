@@ -20,6 +20,12 @@ ArrayRef<int64_t> integersOf(Attribute array) {
   return cast<DenseI64ArrayAttr>(array).asArrayRef();
 }
 
+/// The type of an argument or a result as the model has it. `stored` is its `tn.stored`, or null.
+hal::TensorType declaredType(Type tensor, Attribute stored) {
+  return tensorTypeOf(stored ? tn::withElementType(tensor, cast<TypeAttr>(stored).getValue())
+                             : tensor);
+}
+
 class ProgramBuilder {
 public:
   ProgramBuilder(func::FuncOp main, const Backends &backends, std::vector<AsmResourceBlob> &blobs)
@@ -37,8 +43,11 @@ public:
     for (const BlockArgument input : main_.getArguments())
       addInput(input);
     for (OpOperand &output : main_.front().getTerminator()->getOpOperands())
-      program_.outputs.push_back({outputName(main_, output.getOperandNumber()),
-                                  tensorTypeOf(output.get().getType()), rangeRead(output)});
+      program_.outputs.push_back(
+          {outputName(main_, output.getOperandNumber()),
+           declaredType(output.get().getType(),
+                        main_.getResultAttr(output.getOperandNumber(), tn::kStoredAttribute)),
+           rangeRead(output)});
     if (auto fallbacks = model_->getAttrOfType<ArrayAttr>(exec::kFallbacksAttr))
       for (const exec::FallbackAttr entry : fallbacks.getAsRange<exec::FallbackAttr>())
         program_.fallbacks.push_back(
@@ -67,7 +76,7 @@ private:
     const unsigned index = argument.getArgNumber();
     Program::Input &input = program_.inputs.emplace_back();
     input.name = inputName(main_, index);
-    input.type = tensorTypeOf(argument.getType());
+    input.type = declaredType(argument.getType(), main_.getArgAttr(index, tn::kStoredAttribute));
     for (auto [device, offset] :
          llvm::enumerate(integersOf(main_.getArgAttr(index, exec::kOffsetsAttr))))
       if (offset >= 0)

@@ -6,28 +6,28 @@ find_library(TENON_ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 
+add_library(tenon_tensor_files STATIC
+  Elements.cpp Npy.cpp OnnxTensor.cpp Shapes.cpp SmallFloats.cpp TensorFiles.cpp)
+target_compile_definitions(tenon_tensor_files PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+target_link_libraries(tenon_tensor_files
+  PUBLIC tenon_hal
+  PRIVATE PkgConfig::libzip "${TENON_ONNX_PROTO_LIBRARY}" protobuf::libprotobuf)
+
 add_executable(tenon
   Bench.cpp
   Check.cpp
   Compile.cpp
   Console.cpp
-  Elements.cpp
   Inputs.cpp
   Main.cpp
-  Npy.cpp
-  OnnxTensor.cpp
   Report.cpp
   Run.cpp
   Session.cpp
-  Shapes.cpp
   Signatures.cpp
   Targets.cpp
-  TensorFiles.cpp
   TestCase.cpp)
-target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}" ONNX_ML ONNX_NAMESPACE=onnx)
-target_link_libraries(tenon PRIVATE
-  tenon_hal CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libzip
-  "${TENON_ONNX_PROTO_LIBRARY}" protobuf::libprotobuf)
+target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tenon PRIVATE tenon_tensor_files CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # It links none of these, but opens them to run a model.
 add_dependencies(tenon tenon_compiler tenon_plugin_cpu tenon_plugin_npu)

@@ -1,5 +1,7 @@
 #include "tools/tenon/Elements.h"
 
+#include "tools/tenon/SmallFloats.h"
+
 #include <fmt/format.h>
 
 #include <bit>
@@ -26,7 +28,22 @@ private:
   uint16_t bits_ = 0;
 };
 
-/// Calls `action` with a zero of the C++ type that stores `element`.
+/// An integer of fewer than 8 bits, in the low bits of a byte.
+template <int Bits, bool IsSigned>
+class SmallInteger {
+public:
+  static constexpr int kLeast = IsSigned ? -(1 << (Bits - 1)) : 0;
+  static constexpr int kMask = (1 << Bits) - 1;
+
+  SmallInteger() = default;
+  explicit SmallInteger(long double value) : code_(static_cast<int>(value) & kMask) {}
+  explicit operator long double() const { return ((code_ - kLeast) & kMask) + kLeast; }
+
+private:
+  uint8_t code_ = 0;
+};
+
+/// Calls `action` with a zero of the C++ type that stores `element`, which is not a small float.
 template <typename Action>
 auto withStorageType(TenonElementType element, Action action) {
   switch (element) {
@@ -47,6 +64,14 @@ auto withStorageType(TenonElementType element, Action action) {
     return action(uint32_t{});
   case TENON_TYPE_U64:
     return action(uint64_t{});
+  case TENON_TYPE_I4:
+    return action(SmallInteger<4, true>{});
+  case TENON_TYPE_U4:
+    return action(SmallInteger<4, false>{});
+  case TENON_TYPE_I2:
+    return action(SmallInteger<2, true>{});
+  case TENON_TYPE_U2:
+    return action(SmallInteger<2, false>{});
   case TENON_TYPE_F16:
     return action(_Float16{});
   case TENON_TYPE_BF16:
@@ -62,10 +87,14 @@ auto withStorageType(TenonElementType element, Action action) {
 bool isInRange(long double value, TenonElementType element) {
   if (element == TENON_TYPE_BOOL)
     return value == 0 || value == 1;
+  if (isFloat(element))
+    return true;
   return withStorageType(element, [&]<typename Stored>(Stored /*zero*/) {
     using Limits = std::numeric_limits<Stored>;
     if constexpr (std::is_integral_v<Stored>)
       return value >= Limits::min() && value <= Limits::max();
+    else if constexpr (requires { Stored::kLeast; })
+      return value >= Stored::kLeast && value <= Stored::kLeast + Stored::kMask;
     else
       return true;
   });
@@ -82,10 +111,12 @@ bool isKept(long double value, long double stored, bool mayRound) {
 
 bool isFloat(TenonElementType element) {
   return element == TENON_TYPE_F16 || element == TENON_TYPE_BF16 || element == TENON_TYPE_F32 ||
-         element == TENON_TYPE_F64;
+         element == TENON_TYPE_F64 || isSmallFloat(element);
 }
 
 long double loadElement(const hal::Tensor &tensor, int64_t index) {
+  if (isSmallFloat(tensor.type.element))
+    return decodeSmallFloat(tensor.type.element, std::to_integer<uint8_t>(tensor.data[index]));
   return withStorageType(tensor.type.element, [&](auto stored) {
     std::memcpy(&stored, &tensor.data[index * sizeof stored], sizeof stored);
     return static_cast<long double>(stored);
@@ -93,6 +124,11 @@ long double loadElement(const hal::Tensor &tensor, int64_t index) {
 }
 
 void storeElement(hal::Tensor &tensor, int64_t index, long double value) {
+  if (isSmallFloat(tensor.type.element)) {
+    tensor.data[index] =
+        std::byte{encodeSmallFloat(tensor.type.element, static_cast<double>(value))};
+    return;
+  }
   withStorageType(tensor.type.element, [&](auto stored) {
     stored = static_cast<decltype(stored)>(value);
     std::memcpy(&tensor.data[index * sizeof stored], &stored, sizeof stored);

@@ -1,5 +1,6 @@
 #include "tools/tenon/OnnxTensor.h"
 
+#include "hal/Packing.h"
 #include "tools/tenon/Shapes.h"
 
 #include <onnx/onnx_pb.h>
@@ -38,11 +39,22 @@ constexpr auto kDataTypes = std::to_array<DataType>({
     {TensorProto::BFLOAT16, TENON_TYPE_BF16},
     {TensorProto::FLOAT, TENON_TYPE_F32},
     {TensorProto::DOUBLE, TENON_TYPE_F64},
+    // These are newer than the ONNX library.
+    {17, TENON_TYPE_F8E4M3FN},
+    {18, TENON_TYPE_F8E4M3FNUZ},
+    {19, TENON_TYPE_F8E5M2},
+    {20, TENON_TYPE_F8E5M2FNUZ},
+    {21, TENON_TYPE_U4},
+    {22, TENON_TYPE_I4},
+    {23, TENON_TYPE_F4E2M1},
+    {24, TENON_TYPE_F8E8M0},
+    {25, TENON_TYPE_U2},
+    {26, TENON_TYPE_I2},
 });
 
 /// Keeps the low `size` bytes of each value: ONNX stores narrow types in wider fields.
 template <typename Values>
-std::vector<std::byte> pack(const Values &values, size_t size) {
+std::vector<std::byte> narrow(const Values &values, size_t size) {
   std::vector<std::byte> data;
   data.reserve(values.size() * size);
   for (const auto &value : values) {
@@ -60,17 +72,27 @@ std::vector<std::byte> dataOf(const TensorProto &proto, TenonElementType element
   size_t size = hal::elementSize(element);
   switch (element) {
   case TENON_TYPE_F32:
-    return pack(proto.float_data(), size);
+    return narrow(proto.float_data(), size);
   case TENON_TYPE_F64:
-    return pack(proto.double_data(), size);
+    return narrow(proto.double_data(), size);
   case TENON_TYPE_I64:
-    return pack(proto.int64_data(), size);
+    return narrow(proto.int64_data(), size);
   case TENON_TYPE_U32:
   case TENON_TYPE_U64:
-    return pack(proto.uint64_data(), size);
+    return narrow(proto.uint64_data(), size);
   default:
-    return pack(proto.int32_data(), size);
+    return narrow(proto.int32_data(), size);
   }
+}
+
+hal::Result<hal::Tensor> unpack(const hal::TensorType &type, std::span<const std::byte> packed) {
+  unsigned bits = hal::elementBits(type.element);
+  if (size_t size = hal::packedSize(type.elementCount(), bits); packed.size() != size)
+    return hal::fail("{} takes {} bytes, but it has {} bytes of data", type.str(), size,
+                     packed.size());
+  hal::Tensor tensor{type, std::vector<std::byte>(type.byteSize())};
+  hal::unpackElements(packed, bits, tensor.data);
+  return tensor;
 }
 
 } // namespace
@@ -92,6 +114,8 @@ hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes) {
 
   TENON_TRY_ASSIGN(hal::TensorType type,
                    checkedType(known->element, {proto.dims().begin(), proto.dims().end()}));
+  if (hal::elementBits(type.element) < 8)
+    return unpack(type, dataOf(proto, type.element));
   return checkedTensor(type, dataOf(proto, type.element));
 }
 
@@ -100,7 +124,12 @@ hal::Result<std::string> encodeOnnxTensor(const hal::Tensor &tensor, const std::
   proto.set_name(name);
   proto.set_data_type(std::ranges::find(kDataTypes, tensor.type.element, &DataType::element)->code);
   proto.mutable_dims()->Assign(tensor.type.shape.begin(), tensor.type.shape.end());
-  proto.set_raw_data(tensor.data.data(), tensor.data.size());
+  if (unsigned bits = hal::elementBits(tensor.type.element); bits < 8) {
+    std::vector<std::byte> packed = hal::packElements(tensor.data, bits);
+    proto.set_raw_data(packed.data(), packed.size());
+  } else {
+    proto.set_raw_data(tensor.data.data(), tensor.data.size());
+  }
   if (proto.ByteSizeLong() > kLargestMessage)
     return hal::fail("a .pb file cannot exceed 2 GiB; use --output-format npy");
   return proto.SerializeAsString();

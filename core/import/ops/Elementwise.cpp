@@ -1,5 +1,6 @@
-// Arithmetic, comparisons, logic and casts.
+// Arithmetic, comparisons and logic.
 #include "core/import/Converters.h"
+#include "core/import/StorageTypes.h"
 
 #include <limits>
 
@@ -127,11 +128,12 @@ Outputs convertSign(Node &node, Builder &b) {
 }
 
 Outputs convertIsNaN(Node &node, Builder &b) {
-  return b.map(Ne, {node.input(0), node.input(0)});
+  Value x = decode(b, node.input(0));
+  return b.map(Ne, {x, x});
 }
 
 Outputs convertIsInf(Node &node, Builder &b) {
-  Value x = node.input(0);
+  Value x = decode(b, node.input(0));
   Value result = b.broadcastTo(b.scalar(b.ops().getI1Type(), 0), shapeOf(x));
   if (!isFloat(x))
     return b.refuse("the input must be a float, but is {0}", describe(x.getType()));
@@ -140,23 +142,6 @@ Outputs convertIsInf(Node &node, Builder &b) {
   if (node.flag("detect_negative", true))
     result = b.map(Or, {result, b.map(Eq, {x, -kInfinity})});
   return result;
-}
-
-Outputs castTo(Node &node, Builder &b, Type type) {
-  // These concern only the float8 types.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  if (!type)
-    return b.refuse("the required attribute 'to' is missing");
-  return b.cast(node.input(0), type);
-}
-
-Outputs convertCast(Node &node, Builder &b) {
-  return castTo(node, b, node.elementType("to"));
-}
-
-Outputs convertCastLike(Node &node, Builder &b) {
-  return castTo(node, b, elementTypeOf(node.input(1)));
 }
 
 Outputs convertDropout(Node &node, Builder &b) {
@@ -193,8 +178,6 @@ void addElementwise(Converters &converters) {
   converters["Min"] = variadic(Min);
   converters["Sum"] = variadic(Add);
   converters["BitShift"] = {2, convertBitShift};
-  converters["Cast"] = {1, convertCast};
-  converters["CastLike"] = {2, convertCastLike};
   converters["Dropout"] = {1, convertDropout};
   converters["IsInf"] = {1, convertIsInf};
   converters["IsNaN"] = {1, convertIsNaN};

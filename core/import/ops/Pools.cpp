@@ -1,6 +1,9 @@
 // Pooling. Padding becomes a `tn.pad` of its own.
 #include "core/import/Converters.h"
+#include "core/import/Coordinates.h"
 #include "core/import/ops/Slides.h"
+
+#include <llvm/Support/CheckedArithmetic.h>
 
 using namespace mlir;
 
@@ -96,6 +99,39 @@ Outputs convertAveragePool(Node &node, Builder &b) {
   return b.cast(b.map(Div, {sums, divisor}), elementTypeOf(node.input(0)));
 }
 
+/// Puts each element of the input at its position in a tensor of zeros.
+Outputs convertMaxUnpool(Node &node, Builder &b) {
+  Value x = node.input(0);
+  Value positions = node.input(1);
+  if (rankOf(x) < 3 || shapeOf(positions) != shapeOf(x))
+    return b.refuse("the input {0} needs batch, channel and spatial axes, and indices of its shape",
+                    describe(x.getType()));
+  Sizes input = b.sizesOf(x);
+  Sizes sizes = node.integers("kernel_shape").value_or(Sizes());
+  checkWindowList(b, "kernel_shape", sizes, input.size() - 2, 1);
+  FailureOr<Slides> slides = readExplicitSlides(node, b, ArrayRef(input).drop_front(2), sizes);
+  if (failed(slides))
+    return failure();
+  auto covered = [](const Slide &slide) {
+    return llvm::checkedMulAdd(slide.inputSize - 1, slide.stride,
+                               slide.reach() - slide.low - slide.high)
+        .value_or(-1);
+  };
+  Sizes shape = perAxis(*slides, covered, {input[0], input[1]});
+  // The specification counts positions in such an output, but its own test counts them in `shape`.
+  if (std::optional<Sizes> given = node.integerInput(2); given && *given != shape)
+    return b.refuse("an output of {0}, where the windows cover {1}, makes the indices ambiguous",
+                    describe(*given), describe(shape));
+
+  Value zeros = b.broadcastTo(b.scalar(elementTypeOf(x), 0), shape);
+  if (b.hasFailed() || failed(checkIndices(node, b, positions, product(shape))))
+    return failure();
+  Value rows = b.cast(b.reshape(positions, product(input)), b.ops().getI64Type());
+  return b.reshape(b.infer<tn::ScatterOp>(b.reshape(zeros, {product(shape), 1}), rows,
+                                          b.reshape(x, {product(input), 1}), StringAttr()),
+                   shape);
+}
+
 /// The p-norm of the elements that `sum` adds up.
 Outputs lpNorm(Node &node, Builder &b, function_ref<Value(Value)> sum) {
   double order = node.integer("p").value_or(2);
@@ -130,6 +166,7 @@ void addPools(Converters &converters) {
   converters["GlobalLpPool"] = {1, convertGlobalLpPool};
   converters["LpPool"] = {1, convertLpPool};
   converters["MaxPool"] = {1, convertMaxPool};
+  converters["MaxUnpool"] = {2, convertMaxUnpool};
 }
 
 } // namespace tenon::importer

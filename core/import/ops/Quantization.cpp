@@ -3,6 +3,7 @@
 
 #include "core/graph/Quantization.h"
 #include "core/import/Converters.h"
+#include "core/import/StorageTypes.h"
 
 using namespace mlir;
 
@@ -44,6 +45,20 @@ Value build(Builder &b, Value (*composite)(graph::Expressions &, const graph::Sc
     return operand.values;
   graph::Expressions e(b.ops(), b.location());
   return b.finish(composite(e, operand).getDefiningOp());
+}
+
+Value quantizeToStorage(Builder &b, Value numbers, Quantizer quantizer, Type type, bool saturates) {
+  Value zero = decode(b, quantizer.zero);
+  if (auto integer = dyn_cast<IntegerType>(type)) {
+    double count = 1 << integer.getWidth();
+    double least = integer.isUnsigned() ? 0 : -count / 2;
+    Value bytes = quantize(b, numbers, {quantizer.scale, zero}, decodedType(type));
+    return encode(b, b.clamp(bytes, least, least + count - 1), type);
+  }
+  Value steps = b.map(Div, {b.cast(numbers, elementTypeOf(quantizer.scale)), quantizer.scale});
+  if (zero)
+    steps = b.map(Add, {steps, b.broadcastTo(b.cast(zero, elementTypeOf(steps)), shapeOf(steps))});
+  return encode(b, steps, type, {saturates});
 }
 
 /// Converts `x` with a scale for each block of `blockSize` elements along `axis`.
@@ -101,9 +116,8 @@ Type optionalType(Node &node, StringRef name) {
 }
 
 Outputs convertQuantizeLinear(Node &node, Builder &b) {
-  // This concerns only float8 results.
-  node.ignore("saturate");
-  Quantizer quantizer = Quantizer::read(node, 1);
+  bool saturates = node.flag("saturate", true);
+  Quantizer quantizer = {decode(b, node.input(1)), node.input(2)};
   Type type = optionalType(node, "output_dtype");
   if (type && quantizer.zero && type != elementTypeOf(quantizer.zero))
     return b.refuse("attribute 'output_dtype' is {0}, but the zero point is {1}", describe(type),
@@ -111,12 +125,12 @@ Outputs convertQuantizeLinear(Node &node, Builder &b) {
   if (Type precision = optionalType(node, "precision"))
     quantizer.scale = b.cast(quantizer.scale, precision);
   return convertByAttributes(node, b, node.input(0), quantizer, [&](Value x, Quantizer each) {
-    return quantize(b, x, each, type ? type : byteType(b));
+    return quantize(b, x, each, type ? type : byteType(b), saturates);
   });
 }
 
 Outputs convertDequantizeLinear(Node &node, Builder &b) {
-  Quantizer quantizer = Quantizer::read(node, 1);
+  Quantizer quantizer = {decode(b, node.input(1)), node.input(2)};
   if (Type type = optionalType(node, "output_dtype"))
     quantizer.scale = b.cast(quantizer.scale, type);
   return convertByAttributes(node, b, node.input(0), quantizer,
@@ -143,11 +157,15 @@ Quantizer Quantizer::along(Builder &b, Value x, int64_t axis) const {
 }
 
 Value dequantize(Builder &b, Value integers, Quantizer quantizer) {
+  integers = decode(b, integers);
+  quantizer.zero = decode(b, quantizer.zero);
   return build(b, graph::dequantize, align(b, integers, quantizer, elementTypeOf(integers)));
 }
 
-Value quantize(Builder &b, Value numbers, Quantizer quantizer, Type fallback) {
+Value quantize(Builder &b, Value numbers, Quantizer quantizer, Type fallback, bool saturates) {
   Type type = quantizer.zero ? elementTypeOf(quantizer.zero) : fallback;
+  if (tn::isStorageType(type))
+    return quantizeToStorage(b, numbers, quantizer, type, saturates);
   if (!isa<IntegerType>(type) || type.isInteger(1) || !isFloat(quantizer.scale))
     (void)b.refuse("cannot quantize to {0} with a scale of {1}", describe(type),
                    describe(elementTypeOf(quantizer.scale)));

@@ -23,8 +23,10 @@ struct Quantizer {
 
 /// The result has the scale's type.
 mlir::Value dequantize(Builder &b, mlir::Value integers, Quantizer quantizer);
-/// The result has the zero point's type, or without one `fallback`.
-mlir::Value quantize(Builder &b, mlir::Value numbers, Quantizer quantizer, mlir::Type fallback);
+/// The result has the zero point's type, or without one `fallback`. Only a float8 result may
+/// not saturate.
+mlir::Value quantize(Builder &b, mlir::Value numbers, Quantizer quantizer, mlir::Type fallback,
+                     bool saturates = true);
 /// The rule by which DynamicQuantizeLinear maps the range of `x` to uint8.
 Quantizer fitQuantizer(Builder &b, mlir::Value x);
 

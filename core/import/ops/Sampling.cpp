@@ -1,6 +1,6 @@
 // Ops that read an image between its pixels, at points that are known only at run time.
 #include "core/import/Converters.h"
-#include "core/import/Coordinates.h"
+#include "core/import/ops/Sampler.h"
 #include "core/import/ops/Slides.h"
 
 using namespace mlir;
@@ -9,109 +9,6 @@ namespace tenon::importer {
 namespace {
 
 using enum tn::MapKind;
-using tn::ReduceKind;
-
-enum class Filter : uint8_t { Nearest = 1, Linear = 2, Cubic = 4 };
-
-/// What lies outside an image. A mirror stands on the centre or on the edge of the last pixel.
-enum class Outside : uint8_t { Zeros, Border, MirrorAtCenter, MirrorAtEdge };
-
-/// Keys's cubic with a = -0.75, for distances up to 2.
-Value cubicWeight(Builder &b, Value distance) {
-  auto polynomial = [&](double cube, double square, double linear, double constant) {
-    Value sum = b.map(Add, {b.map(Mul, {distance, cube}), square});
-    sum = b.map(Add, {b.map(Mul, {sum, distance}), linear});
-    return b.map(Add, {b.map(Mul, {sum, distance}), constant});
-  };
-  return b.map(Select, {b.map(Le, {distance, 1.0}), polynomial(1.25, -2.25, 0, 1),
-                        polynomial(-0.75, 3.75, -6, 3)});
-}
-
-/// The pixel that stands for `index`. With `Zeros`, that is in an image with a frame of one zero.
-Value pixelFor(Builder &b, Value index, double size, Outside outside) {
-  if (outside == Outside::Zeros)
-    return b.map(Add, {b.clamp(index, -1, size), 1.0});
-  if (outside == Outside::Border)
-    return b.clamp(index, 0.0, size - 1);
-  // The mirrors take i to -gap - i and to period - gap - i.
-  double gap = outside == Outside::MirrorAtEdge ? 1 : 0;
-  double period = 2 * (size - 1 + gap);
-  index = b.map(Rem, {b.map(Max, {index, b.map(Sub, {-gap, index})}), period});
-  return b.map(Min, {index, b.map(Sub, {period - gap, index})});
-}
-
-struct Sampler {
-  Filter filter;
-  Outside outside;
-  /// How the weighted pixels make a value.
-  ReduceKind combiner = ReduceKind::Sum;
-
-  /// Reads `images` of shape [N, C, spatial...]. `image` says which, and `points` where, in pixels
-  /// along each spatial axis. Both broadcast to `shape`, and the result is [shape..., C].
-  Value sample(Node &node, Builder &b, Value images, Value image, ArrayRef<Value> points,
-               const Shape &shape) const {
-    int64_t rank = std::ssize(points);
-    Coordinates coordinates = {image};
-    Value weights;
-    for (auto [axis, given] : llvm::enumerate(points)) {
-      double size = b.fixed(shapeOf(images)[axis + 2]);
-      Value point = b.broadcastTo(given, shape);
-      // Farther out nothing changes, and an infinite point would have no weights.
-      if (outside == Outside::Zeros || outside == Outside::Border)
-        point = b.clamp(point, -3, size + 2);
-      Value pixels = neighbours(b, point, rank - axis + shape.size());
-      coordinates.push_back(pixelFor(b, b.cast(pixels, b.ops().getI64Type()), size, outside));
-      if (filter == Filter::Nearest)
-        continue;
-      Value distance = b.map(Abs, {b.map(Sub, {point, pixels})});
-      Value weight =
-          filter == Filter::Cubic ? cubicWeight(b, distance) : b.map(Sub, {1.0, distance});
-      weights = weights ? b.map(Mul, {weights, weight}) : weight;
-    }
-    Value values = gatherAt(node, b, channelsLast(b, images), coordinates);
-    if (!weights)
-      return values;
-    weights = b.spread(b.cast(weights, elementTypeOf(values)), shapeOf(values),
-                       axisRange(0, rankOf(weights)));
-    return b.reduce(combiner, b.map(Mul, {values, weights}), axisRange(0, rank));
-  }
-
-private:
-  /// The pixels that the filter reads. If several, they lie along the first of `rank` axes.
-  Value neighbours(Builder &b, Value point, int64_t rank) const {
-    if (filter == Filter::Nearest)
-      return b.map(Round, {point});
-    int64_t count = llvm::to_underlying(filter);
-    Sizes shape(rank, 1);
-    shape.front() = count;
-    Value offsets = b.map(Sub, {b.cast(b.iota(shape, 0), elementTypeOf(point)), count / 2.0 - 1});
-    return b.map(Add, {b.map(Floor, {point}), offsets});
-  }
-
-  Value channelsLast(Builder &b, Value images) const {
-    Sizes order = tn::otherAxes(rankOf(images), 1);
-    order.push_back(1);
-    Sizes frame(order.size(), outside == Outside::Zeros ? 1 : 0);
-    frame.front() = frame.back() = 0;
-    return b.pad(b.transpose(images, order), frame, frame, b.element(elementTypeOf(images), 0));
-  }
-};
-
-/// The elements of `x` whose index along `axis` is `index`, without that axis.
-Value pick(Builder &b, Value x, int64_t axis, int64_t index) {
-  if (b.hasFailed())
-    return x;
-  Shape shape = shapeOf(x);
-  shape.erase(shape.begin() + axis);
-  return b.reshape(b.slice(x, axis, index, 1), shape);
-}
-
-/// Moves the last of `rank` axes to the second place.
-Value channelsSecond(Builder &b, Value x, int64_t rank) {
-  Sizes order = axisRange(0, rank - 1);
-  order.insert(order.begin() + 1, rank - 1);
-  return b.transpose(x, order);
-}
 
 Outputs convertGridSample(Node &node, Builder &b) {
   Value x = node.input(0);
@@ -180,60 +77,6 @@ Outputs convertAffineGrid(Node &node, Builder &b) {
     grid = b.map(Add, {grid, b.map(Mul, {point, column(rank - 1 - axis)})});
   }
   return b.cast(grid, elementTypeOf(matrices));
-}
-
-/// Where RoiAlign samples along spatial `axis`. `shape` is [regions, bins..., samples of a bin...].
-Value regionPoints(Node &node, Builder &b, const Shape &shape, int64_t axis) {
-  bool isHalfPixel =
-      node.opset() >= 16 && node.choice("coordinate_transformation_mode",
-                                        {"half_pixel", "output_half_pixel"}) == "half_pixel";
-  auto corner = [&](int64_t column) {
-    Value scaled = b.map(
-        Mul, {pick(b, b.widen(node.input(1)), 1, column), node.real("spatial_scale").value_or(1)});
-    return b.spread(isHalfPixel ? b.map(Sub, {scaled, 0.5}) : scaled, shape, 0);
-  };
-  // A region is x1, y1, x2, y2.
-  Value start = corner(1 - axis);
-  Value length = b.map(Sub, {corner(3 - axis), start});
-  if (!isHalfPixel)
-    length = b.map(Max, {length, 1.0});
-  auto index = [&](int64_t along) { return b.cast(b.iota(shape, along), elementTypeOf(start)); };
-  Extent bins = shape[axis + 1];
-  Extent samples = shape[axis + 3];
-  Value bin =
-      b.map(Add, {index(axis + 1), b.map(Div, {b.map(Add, {index(axis + 3), 0.5}), samples})});
-  return b.map(Add, {start, b.map(Mul, {bin, b.map(Div, {length, bins})})});
-}
-
-Outputs convertRoiAlign(Node &node, Builder &b) {
-  Value x = node.input(0);
-  Value image = node.input(2);
-  if (rankOf(x) != 4 || rankOf(image) != 1 ||
-      !b.requireEqual(shapeOf(node.input(1)), Shape{shapeOf(image)[0], 4}))
-    return b.refuse("images of shape {0}, regions of {1} and batch indices of {2} do not fit",
-                    describe(shapeOf(x)), describe(shapeOf(node.input(1))),
-                    describe(shapeOf(image)));
-  int64_t samples = node.integer("sampling_ratio").value_or(0);
-  if (samples < 1)
-    return b.refuse("attribute 'sampling_ratio' must be positive: a number of samples that "
-                    "depends on each region's size is not supported");
-  Shape shape = {shapeOf(image)[0], node.integer("output_height").value_or(1),
-                 node.integer("output_width").value_or(1), samples, samples};
-  bool takesMax = node.choice("mode", {"avg", "max"}) == "max";
-
-  SmallVector<Value> points;
-  Value isNear = b.scalar(b.ops().getI1Type(), 1);
-  for (int64_t axis : {0, 1}) {
-    double size = b.fixed(shapeOf(x)[axis + 2]);
-    Value point = regionPoints(node, b, shape, axis);
-    isNear = b.map(And, {isNear, b.map(Eq, {point, b.clamp(point, -1, size)})});
-    points.push_back(b.clamp(point, 0.0, size - 1));
-  }
-  Sampler sampler = {Filter::Linear, Outside::Border, takesMax ? ReduceKind::Max : ReduceKind::Sum};
-  Value y = sampler.sample(node, b, b.widen(x), b.spread(image, shape, 0), points, shape);
-  y = b.map(Select, {b.spread(isNear, shapeOf(y), axisRange(0, 5)), y, 0.0});
-  y = takesMax ? b.reduce(ReduceKind::Max, y, {3, 4}) : b.mean(y, {3, 4});
-  return b.cast(channelsSecond(b, y, 4), elementTypeOf(x));
 }
 
 /// What each tap of each window reads, as [N, offset groups, taps, positions, channels of a group].
@@ -306,7 +149,6 @@ void addSampling(Converters &converters) {
   converters["AffineGrid"] = {2, convertAffineGrid};
   converters["DeformConv"] = {3, convertDeformConv};
   converters["GridSample"] = {2, convertGridSample};
-  converters["RoiAlign"] = {3, convertRoiAlign};
 }
 
 } // namespace tenon::importer
