@@ -1,5 +1,7 @@
 #include "hal/Arguments.h"
 
+#include "hal/Declarations.h"
+
 #include <algorithm>
 
 namespace tenon::hal {
@@ -24,22 +26,10 @@ bool fits(const Program &program, const Program::Input &wanted, const TensorType
   return true;
 }
 
-/// "int64[1x1..512]".
-std::string describeType(const Program &program, const Program::Input &input) {
-  if (input.boundedAxes.empty())
-    return input.type.str();
-  std::vector<std::string> sizes;
-  for (const int64_t bound : input.type.shape) {
-    const int64_t least = leastSize(program, input, sizes.size());
-    sizes.push_back(least == bound ? std::to_string(bound) : fmt::format("{}..{}", least, bound));
-  }
-  return fmt::format("{}[{}]", elementName(input.type.element), fmt::join(sizes, "x"));
-}
-
 Result<> checkInput(const Program &program, const Program::Input &wanted, const Tensor &given) {
   if (!fits(program, wanted, given.type))
-    return fail("input '{}' must be {}, not {}", wanted.name, describeType(program, wanted),
-                given.type.str());
+    return fail("input '{}' must be {}, not {}", wanted.name,
+                describeType(declare(program, wanted)), given.type.str());
   if (given.data.size() != given.type.byteSize())
     return fail("input '{}' has {} bytes, but {} takes {}", wanted.name, given.data.size(),
                 given.type.str(), given.type.byteSize());

@@ -15,6 +15,7 @@ add_custom_command(
 add_library(tenon_hal SHARED
   Arguments.cpp
   ArtifactFormat.cpp
+  Declarations.cpp
   Description.cpp
   Device.cpp
   Executor.cpp
@@ -27,7 +28,9 @@ add_library(tenon_hal SHARED
   Program.cpp
   Recording.cpp
   Registry.cpp
+  Runner.cpp
   SaveArtifact.cpp
+  ShapePolicy.cpp
   Site.cpp
   Target.cpp
   Tensor.cpp

@@ -9,11 +9,6 @@
 namespace tenon::hal {
 namespace {
 
-bool dependsOnValues(const Program::Step &step) {
-  return std::holds_alternative<Program::Branch>(step) ||
-         std::holds_alternative<Program::Check>(step);
-}
-
 Result<> readOutput(const Program::Output &output, const Recording::Outlet &outlet,
                     Tensor &tensor) {
   tensor.type = output.type;
@@ -32,6 +27,13 @@ Result<> readOutput(const Program::Output &output, const Recording::Outlet &outl
 
 } // namespace
 
+bool canRunForTimingOnly(const Program &program) {
+  return std::ranges::none_of(program.steps, [](const Program::Step &step) {
+    return std::holds_alternative<Program::Branch>(step) ||
+           std::holds_alternative<Program::Check>(step);
+  });
+}
+
 class Executor::Plan {
 public:
   explicit Plan(Program program) : program_(std::move(program)) {}
@@ -40,7 +42,7 @@ public:
     TENON_TRY(withContext(verify(program_), "the program is inconsistent"));
     for (const Program::Device &device : program_.devices)
       TENON_TRY(addSite(device, registry, options));
-    if (!hasValues_ && std::ranges::any_of(program_.steps, dependsOnValues))
+    if (!hasValues_ && !canRunForTimingOnly(program_))
       return fail(
           "the model's branches, loops or checks need values, so it cannot run for timing only");
     for (uint32_t index = 0; const auto &[device, binary] : program_.executables)

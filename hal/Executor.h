@@ -31,6 +31,9 @@ struct RunProfile {
   std::vector<Launch> launches;
 };
 
+/// Whether the program has no branch or check, which would need values.
+bool canRunForTimingOnly(const Program &program);
+
 /// One thread at a time may use an executor; several executors may share a program's storage.
 class Executor {
 public:

@@ -1,6 +1,4 @@
-// A target's options: listing them, and turning what users type into values of their types.
-
-#include "hal/Target.h"
+#include "hal/Options.h"
 
 #include <algorithm>
 #include <array>
@@ -57,6 +55,19 @@ Result<sdk::OptionValue> parseValue(const sdk::Option &option, const std::string
   }
 }
 
+Result<sdk::Machine> configure(const Target &target, std::span<const Setting> settings) {
+  TENON_TRY_ASSIGN(const std::vector<sdk::Option> offered, target.options());
+  std::vector<sdk::Option> options;
+  for (const Setting &setting : settings) {
+    if (std::ranges::count(settings, setting.key, &Setting::key) > 1)
+      return fail("the option '{}' is set twice", setting.key);
+    TENON_TRY_ASSIGN(options.emplace_back(), parseSetting(setting, offered));
+  }
+  return target.plugin->applyOptions(target.machine, options);
+}
+
+} // namespace
+
 Result<sdk::Option> parseSetting(const Setting &setting, std::span<const sdk::Option> offered) {
   const auto option = std::ranges::find(offered, setting.key, &sdk::Option::key);
   if (option == offered.end()) {
@@ -73,19 +84,6 @@ Result<sdk::Option> parseSetting(const Setting &setting, std::span<const sdk::Op
                 setting.text);
   return sdk::Option{setting.key, *std::move(value)};
 }
-
-Result<sdk::Machine> configure(const Target &target, std::span<const Setting> settings) {
-  TENON_TRY_ASSIGN(const std::vector<sdk::Option> offered, target.options());
-  std::vector<sdk::Option> options;
-  for (const Setting &setting : settings) {
-    if (std::ranges::count(settings, setting.key, &Setting::key) > 1)
-      return fail("the option '{}' is set twice", setting.key);
-    TENON_TRY_ASSIGN(options.emplace_back(), parseSetting(setting, offered));
-  }
-  return target.plugin->applyOptions(target.machine, options);
-}
-
-} // namespace
 
 std::string toText(const sdk::OptionValue &value) {
   return std::visit([](const auto &held) { return fmt::to_string(held); }, value);

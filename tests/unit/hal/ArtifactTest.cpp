@@ -69,6 +69,20 @@ TEST_F(Artifact, KeepsWhatARunDoesNotUse) {
   EXPECT_THAT(loaded.fallbacks, ElementsAre(::testing::FieldsAre(node_, "no rule")));
 }
 
+TEST_F(Artifact, KeepsSymbolsAndControlFlow) {
+  const Program loaded = must(load(save(loopProgram("private", "shared"))));
+  const auto &launch = std::get<Program::Launch>(loaded.steps.at(1));
+  EXPECT_THAT(launch.nodes, ElementsAre(Program::Node{"sum", "Add", "net.py:3"}));
+  EXPECT_EQ(launch.predictedCycles, 9);
+  EXPECT_EQ(loaded.symbols.at(0).least, 1);
+
+  Executor executor = must(Executor::create(loaded, testRegistry()));
+  std::vector<Tensor> outputs;
+  must(executor.run(loopInputs({2, 1}, 2), outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(21, 2));
+  EXPECT_EQ(errorOf(executor.run(loopInputs({2, 1}, 0, /*ok=*/false), outputs)), "no");
+}
+
 TEST_F(Artifact, TellsAnEmptyRequiredValueFromNone) {
   program_.inputs.push_back({"empty", {TENON_TYPE_I64, {0}}, {}, std::vector<std::byte>()});
   program_.inputs.push_back({"free", {TENON_TYPE_I64, {}}});

@@ -8,6 +8,7 @@ tenon_add_unit_test(hal_test
     FilesTest.cpp
     PluginTest.cpp
     RegistryTest.cpp
+    ShapePolicyTest.cpp
     Support.cpp
   LIBRARIES tenon_hal tenon_proxy_plugin
   DEPENDS

@@ -93,6 +93,26 @@ TEST_P(TwoDevices, RunOnEmptyTensors) {
   EXPECT_THAT(runOnce(executor, {}), IsEmpty());
 }
 
+TEST_P(TwoDevices, LoopOverBoundedTensorsWithoutAllocating) {
+  Executor executor = must(create(loopProgram(std::get<0>(GetParam()), std::get<1>(GetParam()))));
+  std::vector<Tensor> outputs;
+  must(executor.run(loopInputs({1, 1}, 1), outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(11));
+
+  const std::vector<Tensor> larger = loopInputs({2, 3}, 3);
+  const size_t warm = allocationCount();
+  must(executor.run(larger, outputs));
+  EXPECT_EQ(allocationCount(), warm);
+  EXPECT_EQ(outputs.at(0).type.str(), "int32[2x3]");
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(31, 62, 93, 4, 5, 6));
+
+  EXPECT_EQ(runError(executor, loopInputs({1, 4}, 2, /*ok=*/false)), "no");
+  must(executor.run(loopInputs({2, 2}, 0), outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(1, 2, 3, 4));
+  must(executor.run(loopInputs({2, 0}, 1), outputs));
+  EXPECT_EQ(outputs.at(0).type.str(), "int32[2x0]");
+}
+
 INSTANTIATE_TEST_SUITE_P(Memories, TwoDevices,
                          ::testing::Combine(::testing::Values("shared", "private", "incoherent"),
                                             ::testing::Values("shared", "private")));
@@ -128,6 +148,37 @@ TEST(Executor, CountsEachRunOnEachDevice) {
       must(executor.profile(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
   EXPECT_THAT(profile.totals,
               ElementsAre(ElementsAre(Pair("launches", 2)), ElementsAre(Pair("launches", 1))));
+}
+
+TEST(Executor, RecordsALaunchEachTimeThatItRuns) {
+  Executor executor = must(Executor::create(loopProgram("shared", "private"), testRegistry(),
+                                            {.flags = TENON_OPEN_RECORD_LAUNCHES}));
+  std::vector<Tensor> outputs;
+  const RunProfile profile = must(executor.profile(loopInputs({1, 4}, 2), outputs));
+  ASSERT_EQ(profile.launches.size(), 2);
+  EXPECT_EQ(profile.launches[1].step, 1);
+  EXPECT_EQ(profile.launches[1].device, 1);
+  EXPECT_EQ(profile.launches[1].record.label, "sum");
+}
+
+TEST(Executor, RefusesSizesOutsideTheirRanges) {
+  Program program = loopProgram("shared", "private");
+  Executor executor = must(create(program));
+  EXPECT_EQ(runError(executor, loopInputs({0, 4}, 0)),
+            "input 'x' must be int32[1..2x0..4], not int32[0x4]");
+  EXPECT_EQ(runError(executor, loopInputs({1, 5}, 0)),
+            "input 'x' must be int32[1..2x0..4], not int32[1x5]");
+
+  program.inputs[1].boundedAxes = {{0, 1}};
+  executor = must(create(program));
+  EXPECT_EQ(
+      runError(executor, loopInputs({1, 3}, 0)),
+      "dimension 0 of input 'again' is 4, but must equal dimension 1 of input 'x', which is 3");
+
+  program.outputs[0].extents[0].range = program.outputs[0].extents[1].range;
+  executor = must(create(program));
+  EXPECT_EQ(runError(executor, loopInputs({1, 4}, 0)),
+            "dimension 0 of output 'y' came out as 4, but its bound is 2");
 }
 
 TEST(Executor, ChecksItsInputs) {
@@ -215,6 +266,36 @@ TEST(Program, VerifierNamesThePartAtFault) {
             "step 0: it writes constant 0");
   EXPECT_EQ(faultAfter([](Program &p) { std::get<Program::Transfer>(p.steps[1]).to.size = 8; }),
             "step 1: it copies 16 bytes to a range of 8");
+}
+
+TEST(Program, VerifierChecksSymbolsAndControlFlow) {
+  const auto faultAfter = [](auto spoil) {
+    Program program = loopProgram("shared", "private");
+    spoil(program);
+    return errorOf(verify(program));
+  };
+  EXPECT_EQ(faultAfter([](Program &p) { p.steps[4] = Program::Jump{7}; }),
+            "step 4: step 7 does not exist");
+  EXPECT_EQ(faultAfter([](Program &p) { std::get<Program::Branch>(p.steps[0]).target = 7; }),
+            "step 0: step 7 does not exist");
+  EXPECT_EQ(
+      faultAfter([](Program &p) { std::get<Program::Branch>(p.steps[0]).condition.size = 0; }),
+      "step 0: bool[scalar] takes 1 bytes, not 0");
+  EXPECT_EQ(
+      faultAfter([](Program &p) { std::get<Program::Check>(p.steps[5]).condition.device = 2; }),
+      "step 5: device 2 does not exist");
+  EXPECT_EQ(faultAfter([](Program &p) { p.symbols[0].least = -1; }),
+            "symbol 0: its least size is -1");
+  EXPECT_EQ(faultAfter([](Program &p) { p.symbols[0].ranges[0].size = 4; }),
+            "symbol 0: int64[scalar] takes 8 bytes, not 4");
+  EXPECT_EQ(faultAfter([](Program &p) { p.symbols.emplace_back(); }),
+            "symbol 2: it is the size of no input");
+  EXPECT_EQ(faultAfter([](Program &p) { p.symbols.pop_back(); }),
+            "input 0: symbol 1 does not exist");
+  EXPECT_EQ(faultAfter([](Program &p) { p.inputs[0].boundedAxes[0].axis = 2; }),
+            "input 0: dimension 2 does not exist");
+  EXPECT_EQ(faultAfter([](Program &p) { p.outputs[0].extents[0].axis = 2; }),
+            "output 0: dimension 2 does not exist");
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <new>
+#include <numeric>
 
 namespace {
 std::atomic<size_t> allocations = 0;
@@ -92,6 +93,42 @@ Program twoDeviceProgram(const std::string &first, const std::string &second) {
   };
   program.outputs = {{"y", type, slot(0, 0)}};
   return program;
+}
+
+Program loopProgram(const std::string &first, const std::string &second) {
+  const auto at = [](uint32_t device, uint64_t offset, uint64_t size) {
+    return Program::Range{device, std::nullopt, offset, size};
+  };
+  const TensorType matrix{TENON_TYPE_I32, {2, 4}};
+  const Program::Range row = at(1, 0, 16);
+  const Program::Range rows = at(0, 64, 8);
+  const Program::Range columns = at(1, 64, 8);
+
+  Program program = twoDeviceProgram(first, second);
+  program.symbols = {{1, {rows}}, {0, {columns}}};
+  program.inputs = {{"x", matrix, {at(1, 0, 32)}, std::nullopt, {{0, 0}, {1, 1}}},
+                    {"again", {TENON_TYPE_BOOL, {4}}, {at(0, 0, 4)}},
+                    {"ok", {TENON_TYPE_BOOL, {}}, {at(1, 128, 1)}}};
+  program.steps = {
+      Program::Branch{at(0, 0, 1), 5},
+      Program::Launch{1, {row, {1, 1, 0, 16}}, {row}, {{"sum", "Add", "net.py:3"}}, 9},
+      Program::Transfer{at(0, 1, 3), at(0, 128, 3)},
+      Program::Transfer{at(0, 128, 3), at(0, 0, 3)},
+      Program::Jump{0},
+      Program::Check{at(1, 128, 1), "no"},
+  };
+  program.outputs = {{"y", matrix, at(1, 0, 32), {{0, rows}, {1, columns}}}};
+  return program;
+}
+
+std::vector<Tensor> loopInputs(const Shape &shape, size_t trips, bool ok) {
+  std::vector<int32_t> values(shape[0] * shape[1]);
+  std::iota(values.begin(), values.end(), 1);
+  Tensor x = int32Tensor(values);
+  x.type.shape = shape;
+  Tensor again{{TENON_TYPE_BOOL, {4}}, std::vector<std::byte>(4)};
+  std::fill_n(again.data.begin(), trips, std::byte{1});
+  return {x, again, {{TENON_TYPE_BOOL, {}}, {static_cast<std::byte>(ok)}}};
 }
 
 std::string readFile(const std::filesystem::path &file) {

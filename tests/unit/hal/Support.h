@@ -55,6 +55,13 @@ std::vector<int32_t> int32Values(std::span<const std::byte> bytes);
 /// variant `first`, the second on `second`, and y comes back to `first`.
 Program twoDeviceProgram(const std::string &first, const std::string &second);
 
+/// Adds {10, 20, 30, 40} to the first row of x, an int32[1..2x0..4] that is stored at 2x4, once for
+/// each of the leading trues in the bool[4] `again`, whose last must be false. The host reads those
+/// on `first`, the sums run on `second`, and a check fails with "no" unless the bool `ok` is true.
+Program loopProgram(const std::string &first, const std::string &second);
+/// Its inputs, with x counting from 1.
+std::vector<Tensor> loopInputs(const Shape &shape, size_t trips, bool ok = true);
+
 /// How many times this process has called operator new.
 size_t allocationCount();
 
