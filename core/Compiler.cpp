@@ -7,8 +7,10 @@
 #include "core/Verifiers.h"
 #include "core/exec/Ops.h"
 #include "core/import/Importer.h"
+#include "core/plan/Interface.h"
 #include "core/plan/Plan.h"
 #include "core/tn/Locations.h"
+#include "hal/Declarations.h"
 #include "hal/Files.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -84,22 +86,9 @@ OwningOpRef<ModuleOp> readModel(const hal::CompileRequest &request, MLIRContext 
                                    : importOnnx(request.model, request.inputs, context);
 }
 
-hal::DeclaredTensor declare(std::string name, Type tensor) {
-  const hal::TensorType type = tensorTypeOf(tensor);
-  std::vector<hal::Dimension> shape;
-  shape.reserve(type.shape.size());
-  for (const int64_t size : type.shape)
-    shape.push_back({size});
-  return {std::move(name), type.element, std::move(shape)};
-}
-
 hal::Signature signatureOf(func::FuncOp main) {
-  hal::Signature signature;
-  for (auto [index, type] : llvm::enumerate(main.getArgumentTypes()))
-    signature.inputs.push_back(declare(inputName(main, index), type));
-  for (auto [index, type] : llvm::enumerate(main.getResultTypes()))
-    signature.outputs.push_back(declare(outputName(main, index), type));
-  return signature;
+  return hal::signatureOf(
+      {.symbols = symbolsOf(main), .inputs = inputsOf(main), .outputs = outputsOf(main)});
 }
 
 hal::Result<> dump(ModuleOp model, const std::filesystem::path &directory, size_t number,

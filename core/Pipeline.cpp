@@ -86,6 +86,7 @@ void buildFuse(OpPassManager &passes, const PipelineSettings &settings) {
     });
     formKernels(main, settings.fusion, machines);
   });
+  addOnModel(passes, "mark-updates", markUpdates);
 }
 
 void buildSchedule(OpPassManager &passes, const PipelineSettings &settings) {
@@ -114,6 +115,7 @@ void buildEmit(OpPassManager &passes, const PipelineSettings &settings) {
 
 void buildPlan(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
+  addOnModel(passes, "insert-copies", insertCopies);
   addOnModel(passes, "plan-memory", planMemory, settings.backends);
 }
 

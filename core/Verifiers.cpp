@@ -1,20 +1,79 @@
 #include "core/Verifiers.h"
 
-#include "core/exec/Ops.h"
-#include "core/tn/Ops.h"
+#include "core/exec/ControlFlow.h"
+#include "core/plan/Interface.h"
+
+#include <mlir/IR/TypeUtilities.h>
 
 using namespace mlir;
 
 namespace tenon {
 namespace {
 
-bool isStaticTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && tensor.hasStaticShape() && tn::isElementType(tensor.getElementType());
+LogicalResult verifyTypes(ValueRange values) {
+  for (const Value value : values)
+    if (!tn::hasExtents(value.getType()) || !tn::isElementType(getElementTypeOrSelf(value)))
+      return emitError(value.getLoc(), "only static or bounded tensors can be compiled, not ")
+             << value.getType();
+  return success();
 }
 
-bool computesNothing(Operation &op) {
-  return isa<tn::ConstantOp, tn::ReshapeOp, exec::TransferOp, func::ReturnOp>(op);
+using Symbols = llvm::SmallDenseSet<uint64_t>;
+
+/// The symbols that the results of `op` depend on.
+SmallVector<uint64_t> symbolsUsedBy(Operation &op) {
+  SmallVector<uint64_t> symbols;
+  if (auto extent = dyn_cast<tn::ExtentOp>(op))
+    symbols.push_back(extent.getSymbol());
+  for (const Type type : op.getResultTypes())
+    for (const tn::Extent extent : tn::extentsOf(type))
+      extent.expression(op.getContext()).walk([&](AffineExpr part) {
+        if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
+          symbols.push_back(symbol.getPosition());
+      });
+  return symbols;
+}
+
+/// `bound` has the symbols that are bound before the block, and is left as it was.
+LogicalResult verifyNodes(Block &block, Symbols &bound) {
+  if (failed(verifyTypes(block.getArguments())))
+    return failure();
+  for (Operation &op : block.without_terminator()) {
+    if (!isa_and_nonnull<tn::TnDialect>(op.getDialect()))
+      return op.emitOpError("is not in the tn dialect");
+    if (failed(verifyTypes(op.getResults())))
+      return failure();
+    if (auto bind = dyn_cast<tn::BindOp>(op); bind && !bound.insert(bind.getSymbol()).second)
+      return op.emitOpError("binds symbol ") << bind.getSymbol() << " again";
+    for (const uint64_t symbol : symbolsUsedBy(op))
+      if (!bound.contains(symbol) && !isa<tn::ReshapeOp>(op))
+        return op.emitOpError("needs symbol ") << symbol << ", which is not bound before it";
+    for (Region &region : op.getRegions())
+      if (failed(verifyNodes(region.front(), bound)))
+        return failure();
+  }
+  for (auto bind : block.getOps<tn::BindOp>())
+    bound.erase(bind.getSymbol());
+  return success();
+}
+
+/// Calls `verify` for each op that is work for a device, in branches and loops too.
+LogicalResult verifyWork(Block &block, function_ref<LogicalResult(Operation &)> verify) {
+  for (Operation &op : block.without_terminator()) {
+    if (isa<tn::ConstantOp, tn::ReshapeOp, tn::CheckOp, exec::TransferOp>(op))
+      continue;
+    if (!exec::isControlFlow(&op)) {
+      if (failed(verify(op)))
+        return failure();
+      continue;
+    }
+    if (!op.hasAttr(exec::kHomesAttr))
+      return op.emitOpError("has not been placed");
+    for (Region &region : op.getRegions())
+      if (failed(verifyWork(region.front(), verify)))
+        return failure();
+  }
+  return success();
 }
 
 LogicalResult verifyDevice(Operation *op, const Backends &backends) {
@@ -37,36 +96,28 @@ func::FuncOp findMain(ModuleOp model) {
 }
 
 LogicalResult verifyGraph(func::FuncOp main) {
-  for (const BlockArgument input : main.getArguments())
-    if (!isStaticTensor(input.getType()))
-      return emitError(input.getLoc(), "only tensors of static shape can be compiled, not ")
-             << input.getType();
-  const WalkResult result = main.getBody().walk([](Operation *op) -> WalkResult {
-    if (!isa<func::ReturnOp>(op) && !isa_and_nonnull<tn::TnDialect>(op->getDialect()))
-      return op->emitOpError("is not in the tn dialect");
-    for (const Type type : op->getResultTypes())
-      if (!isStaticTensor(type))
-        return emitError(op->getLoc(), "only tensors of static shape can be compiled, not ")
-               << type;
-    return WalkResult::advance();
-  });
-  return failure(result.wasInterrupted());
+  Symbols bound;
+  if (failed(verifyNodes(main.front(), bound)))
+    return failure();
+  if (Operation *last = main.front().getTerminator(); !isa<func::ReturnOp>(last))
+    return last->emitOpError("is not in the tn dialect");
+  return verifyInterface(main);
 }
 
 LogicalResult verifyPlacement(func::FuncOp main, const Backends &backends) {
-  for (Operation &op : main.front()) {
+  return verifyWork(main.front(), [&](Operation &op) -> LogicalResult {
     if (isa<tn::CompositeOp>(op))
       return op.emitOpError("was neither claimed nor opened");
-    if (!computesNothing(op) && failed(verifyDevice(&op, backends)))
-      return failure();
-  }
-  return success();
+    return verifyDevice(&op, backends);
+  });
 }
 
 LogicalResult verifyLaunches(func::FuncOp main, const Backends &backends) {
-  for (Operation &op : main.front())
-    if (!computesNothing(op) && !isa<exec::LaunchOp>(op))
-      return op.emitOpError("is not in a kernel");
+  auto verifyLaunch = [](Operation &op) -> LogicalResult {
+    return isa<exec::LaunchOp>(op) ? success() : op.emitOpError("is not in a kernel");
+  };
+  if (failed(verifyWork(main.front(), verifyLaunch)))
+    return failure();
   for (auto kernel : main->getParentOfType<ModuleOp>().getOps<ModuleOp>())
     if (failed(verifyDevice(kernel, backends)))
       return failure();

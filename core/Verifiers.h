@@ -10,7 +10,7 @@ namespace tenon {
 /// The model's entry function, which has one block. Null, after an error, if there is none.
 mlir::func::FuncOp findMain(mlir::ModuleOp model);
 
-/// Only `tn` ops, on statically shaped tensors.
+/// Only `tn` ops, on static or bounded tensors whose symbols are bound, behind a valid interface.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp main);
 
 /// Each op that computes is a primitive or a plugin's, and has one of the devices.

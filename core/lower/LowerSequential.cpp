@@ -58,26 +58,19 @@ public:
     });
   }
 
-  /// Updates may hit the same row, so the parts share the columns.
+  /// The result starts as the data, whose memory it takes over. Updates may hit the same row, so
+  /// the parts share the columns.
   void emit(tn::ScatterOp scatter) {
     const Type element = scatter.getType().getElementType();
     const Value rows = constant(scatter.getType().getDimSize(0));
     const int64_t width = scatter.getType().getDimSize(1);
     const std::pair<Value, Value> columns = shareOf(width);
-    auto forEachColumn = [&](Value row, function_ref<void(Value column, Value position)> body) {
-      forEach(columns.first, columns.second,
-              [&](Value column) { body(column, linear(row, width, column)); });
-    };
     when(compare(CmpIPredicate::slt, columns.first, columns.second), [&] {
-      forEach(constant(0), rows, [&](Value row) {
-        forEachColumn(row, [&](Value, Value position) {
-          store(load(scatter.getData(), position), element, position);
-        });
-      });
       forEach(constant(0), constant(scatter.getRows().getType().getDimSize(0)), [&](Value update) {
         const Value row = loadIndex(bufferOf(scatter.getRows()), update);
         when(compare(CmpIPredicate::ult, row, rows), [&] {
-          forEachColumn(row, [&](Value column, Value position) {
+          forEach(columns.first, columns.second, [&](Value column) {
+            const Value position = linear(row, width, column);
             Value value = load(scatter.getUpdates(), linear(update, width, column));
             if (const std::optional<tn::ReduceKind> kind = scatter.getKind())
               value = mapVectors(builder_, tn::combinerOf(*kind),

@@ -1,1 +1,3 @@
-tenon_add_core_library(tenon_place SOURCES Capability.cpp Place.cpp LIBRARIES tenon_lower)
+tenon_add_core_library(tenon_place
+  SOURCES Capability.cpp Place.cpp Transfers.cpp
+  LIBRARIES tenon_lower)

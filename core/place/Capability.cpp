@@ -16,30 +16,41 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-/// A model of just `primitive`. Splats stay constants, as they will in the real kernel.
+/// A model of just `primitive` and its widenings. Splats stay constants, as they will in the real
+/// kernel.
 OwningOpRef<ModuleOp> isolate(Operation *primitive) {
   OwningOpRef<ModuleOp> model = ModuleOp::create(primitive->getLoc());
   ImplicitLocOpBuilder builder(primitive->getLoc(), model->getBodyRegion());
-  auto main = func::FuncOp::create(
-      builder, "main",
-      builder.getFunctionType(primitive->getOperandTypes(), primitive->getResultTypes()));
-  builder.setInsertionPointToEnd(main.addEntryBlock());
+  auto main = func::FuncOp::create(builder, "main", builder.getFunctionType({}, {}));
+  Block *body = main.addEntryBlock();
+  builder.setInsertionPointToEnd(body);
 
   IRMapping mapping;
-  for (auto [operand, argument] : llvm::zip_equal(primitive->getOperands(), main.getArguments())) {
-    const TypedAttr splat = tn::splatValue(operand);
-    const ArrayRef<int64_t> shape = cast<ShapedType>(operand.getType()).getShape();
-    mapping.map(operand, splat ? createSplatConstant(builder, shape, splat) : argument);
+  auto addInput = [&](Value tensor) {
+    auto type = cast<ShapedType>(tensor.getType());
+    const TypedAttr splat = tn::splatValue(tensor);
+    mapping.map(tensor, splat ? createSplatConstant(builder, type.getShape(), splat)
+                              : body->addArgument(type, builder.getLoc()));
+  };
+  for (OpOperand &operand : primitive->getOpOperands()) {
+    tn::MapOp widening = wideningOf(operand);
+    addInput(widening ? widening.getOperand(0) : operand.get());
+    if (widening)
+      exec::setDevice(builder.clone(*widening, mapping), 0);
   }
   Operation *copy = builder.clone(*primitive, mapping);
   exec::setDevice(copy, 0);
   func::ReturnOp::create(builder, copy->getResults());
+  main.setType(builder.getFunctionType(body->getArgumentTypes(), copy->getResultTypes()));
   return model;
 }
 
 Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machine) {
   SmallVector<Type> types(primitive->getOperandTypes());
   llvm::append_range(types, primitive->getResultTypes());
+  for (OpOperand &operand : primitive->getOpOperands())
+    if (tn::MapOp widening = wideningOf(operand))
+      types.push_back(widening.getOperand(0).getType());
   for (const Type type : types) {
     const TenonElementType element = toElementType(getElementTypeOrSelf(type));
     if (!machine.hasType(element))
@@ -49,6 +60,17 @@ Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machin
 }
 
 } // namespace
+
+tn::MapOp wideningOf(OpOperand &operand) {
+  auto cast = operand.get().getDefiningOp<tn::MapOp>();
+  if (!isa<tn::ContractOp, tn::ConvolveOp>(operand.getOwner()) || !cast ||
+      cast.getKind() != tn::MapKind::Cast)
+    return nullptr;
+  const Type from = getElementTypeOrSelf(cast.getOperand(0));
+  const Type to = getElementTypeOrSelf(cast.getType());
+  const bool isWider = from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
+  return isWider && isa<FloatType>(from) == isa<FloatType>(to) ? cast : nullptr;
+}
 
 FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
   const sdk::Machine &machine = backend_.machine();
@@ -60,6 +82,8 @@ FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
   if (machine.level == TENON_LEVEL_LOOP)
     return backend_.isNative() ? Refusal() : Refusal("only a native plugin can take over at loops");
 
+  if (tn::isBounded(primitive))
+    return Refusal("bounded shapes cannot be lowered to tiles");
   if (tn::isSequential(primitive))
     return Refusal("scans, sorts and scatters cannot be lowered to tiles");
 

@@ -3,10 +3,15 @@
 #pragma once
 
 #include "core/target/Backend.h"
+#include "core/tn/Ops.h"
 
 #include <llvm/ADT/StringMap.h>
 
 namespace tenon {
+
+/// The cast that widens `operand`, if that is a factor of a contraction or a convolution. The two
+/// share a kernel, so a machine may take the product although it could not multiply the wide type.
+tn::MapOp wideningOf(mlir::OpOperand &operand);
 
 class Capability {
 public:

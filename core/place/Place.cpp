@@ -1,12 +1,13 @@
 #include "core/place/Place.h"
 
-#include "core/exec/Ops.h"
+#include "core/exec/ControlFlow.h"
 #include "core/place/Capability.h"
+#include "core/place/Transfers.h"
 #include "core/tn/Locations.h"
-#include "core/tn/Ops.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/StringExtras.h>
+#include <mlir/IR/IRMapping.h>
 
 using namespace mlir;
 
@@ -19,12 +20,63 @@ constexpr size_t kMaxListedNodes = 8;
 /// The reason for each of the model's nodes, by its location.
 using Refusals = llvm::MapVector<Location, std::string>;
 
-void addRefusal(Refusals &refusals, Operation *op, const std::string &reason) {
+/// The location of each node that `op` was made from, or else one that names the op itself.
+SmallVector<Location> nodesOf(Operation *op) {
   SmallVector<tn::SourceNode> nodes = tn::sourceNodes(op->getLoc());
   if (nodes.empty())
     nodes.push_back({"", op->getName().getStringRef()});
-  for (const tn::SourceNode &node : nodes)
-    refusals[tn::nodeLocation(op->getContext(), node)] = reason;
+  return llvm::map_to_vector(
+      nodes, [&](const tn::SourceNode &node) { return tn::nodeLocation(op->getContext(), node); });
+}
+
+void addRefusal(Refusals &refusals, ArrayRef<Location> nodes, ArrayRef<std::string> reasons) {
+  for (const Location node : nodes)
+    refusals[node] = llvm::join(reasons, "; ");
+}
+
+/// Quantized ops are placed whole, so that no device is handed their wide intermediate values.
+bool isIndivisible(tn::CompositeOp composite) {
+  const StringRef name = composite.getName();
+  return name == "quantize" || name == "dequantize" || name.starts_with("quantized_") ||
+         name.starts_with("integer_");
+}
+
+bool awaitsPlacement(Operation *op) {
+  return !op->hasAttr(exec::kDeviceAttr) &&
+         !isa<tn::ConstantOp, tn::ReshapeOp, tn::BindOp, tn::CheckOp>(op);
+}
+
+/// Moves `settled` back over the ops that need nothing, erasing dead ones, and returns the op
+/// before it. Going backward lets a rule for a pattern see its root before its producers are
+/// placed.
+Operation *nextToPlace(Operation *&settled) {
+  while (Operation *op = settled->getPrevNode()) {
+    if (isOpTriviallyDead(op))
+      op->erase();
+    else if (awaitsPlacement(op))
+      return op;
+    else
+      settled = op;
+  }
+  return nullptr;
+}
+
+void open(tn::CompositeOp composite) {
+  IRRewriter rewriter(composite);
+  tn::openComposite(rewriter, composite);
+}
+
+/// A product was tried together with the casts that widen its factors, so it gets its own.
+void assign(Operation *primitive, unsigned device) {
+  exec::setDevice(primitive, device);
+  OpBuilder builder(primitive);
+  for (OpOperand &factor : primitive->getOpOperands()) {
+    if (const tn::MapOp cast = wideningOf(factor)) {
+      Operation *copy = builder.clone(*cast);
+      exec::setDevice(copy, device);
+      factor.set(copy->getResult(0));
+    }
+  }
 }
 
 class Placer {
@@ -35,18 +87,9 @@ public:
       capabilities_.emplace_back(backends[device]);
   }
 
-  /// Goes backward, so that a rule for a pattern sees its root before the producers are placed.
   LogicalResult run(func::FuncOp main) {
-    Operation *settled = main.front().getTerminator();
-    while (Operation *op = settled->getPrevNode()) {
-      if (isOpTriviallyDead(op))
-        op->erase();
-      else if (op->hasAttr(exec::kDeviceAttr) || isa<tn::ConstantOp, tn::ReshapeOp>(op) ||
-               stranded_.contains(op))
-        settled = op;
-      else if (failed(place(op)))
-        return failure();
-    }
+    if (failed(placeBlock(main.front())))
+      return failure();
     if (!strandedNodes_.empty())
       return reportStranded(main.getContext());
     recordFallbacks(main->getParentOfType<ModuleOp>());
@@ -54,50 +97,104 @@ public:
   }
 
 private:
-  /// Gives `op` a device, replaces it, or marks it as stranded.
-  LogicalResult place(Operation *op) {
-    SmallVector<std::string> reasons;
-    auto composite = dyn_cast<tn::CompositeOp>(op);
-    for (const unsigned device : llvm::seq(composite ? requestedCount_ : backends_.size())) {
-      const FailureOr<Operation *> taken = offer(op, device, reasons);
-      if (failed(taken))
+  using Reasons = SmallVector<std::string>;
+
+  LogicalResult placeBlock(Block &block) {
+    Operation *settled = block.getTerminator();
+    while (Operation *op = nextToPlace(settled)) {
+      if (exec::isControlFlow(op)) {
+        for (Region &region : llvm::reverse(op->getRegions()))
+          if (failed(placeBlock(region.front())))
+            return failure();
+        settled = op;
+      } else if (stranded_.contains(op)) {
+        settled = op;
+      } else if (failed(place(op))) {
         return failure();
-      if (!*taken)
-        continue;
-      if (device >= requestedCount_)
-        addRefusal(fallbacks_, *taken, llvm::join(reasons, "; "));
-      return success();
-    }
-    if (composite) {
-      IRRewriter rewriter(op);
-      tn::openComposite(rewriter, composite);
-    } else {
-      stranded_.insert(op);
-      addRefusal(strandedNodes_, op, llvm::join(reasons, "; "));
+      }
     }
     return success();
   }
 
-  /// Returns the op now placed on `device`, or null after adding any reason for a refusal.
-  FailureOr<Operation *> offer(Operation *op, unsigned device,
-                               SmallVectorImpl<std::string> &reasons) {
+  /// Gives `op` a device, replaces it, or marks it as stranded.
+  LogicalResult place(Operation *op) {
+    const SmallVector<Location> nodes = nodesOf(op);
+    auto composite = dyn_cast<tn::CompositeOp>(op);
+    const bool isDivisible = composite && !isIndivisible(composite);
+    Reasons reasons;
+    for (const unsigned device : llvm::seq(isDivisible ? requestedCount_ : backends_.size())) {
+      FailureOr<bool> isTaken = offer(op, device, reasons);
+      if (succeeded(isTaken) && !*isTaken && composite && !isDivisible)
+        isTaken = offerParts(composite, device, reasons);
+      if (failed(isTaken))
+        return failure();
+      if (!*isTaken)
+        continue;
+      if (device >= requestedCount_)
+        addRefusal(fallbacks_, nodes, reasons);
+      return success();
+    }
+    if (isDivisible) {
+      open(composite);
+    } else {
+      stranded_.insert(op);
+      addRefusal(strandedNodes_, nodes, reasons);
+    }
+    return success();
+  }
+
+  /// Returns whether `op`, or what replaced it, is now on `device`. The refusal of a primitive adds
+  /// its reason.
+  FailureOr<bool> offer(Operation *op, unsigned device, Reasons &reasons) {
     const Backend &backend = backends_[device];
+    auto decline = [&](const std::string &reason) {
+      if (!isa<tn::CompositeOp>(op))
+        reasons.push_back(backend.name() + ": " + reason);
+      return false;
+    };
+    if (tn::isBounded(op) && !backend.machine().hasFlags(TENON_MACHINE_BOUNDED_SHAPES))
+      return decline("it needs sizes that are fixed when compiling");
+
     std::string claimRefusal;
     const FailureOr<Operation *> claimed = backend.claim(op, &claimRefusal);
-    if (succeeded(claimed) && *claimed)
+    if (failed(claimed))
+      return failure();
+    if (*claimed)
       exec::setDevice(*claimed, device);
-    if (failed(claimed) || *claimed || isa<tn::CompositeOp>(op))
-      return claimed;
+    if (*claimed || isa<tn::CompositeOp>(op))
+      return *claimed != nullptr;
 
     const FailureOr<Capability::Refusal> refusal = capabilities_[device].refusalOf(op);
     if (failed(refusal))
       return failure();
-    if (const Capability::Refusal &reason = *refusal) {
-      reasons.push_back(backend.name() + ": " + (claimRefusal.empty() ? *reason : claimRefusal));
-      return static_cast<Operation *>(nullptr);
+    if (const Capability::Refusal &reason = *refusal)
+      return decline(claimRefusal.empty() ? *reason : claimRefusal);
+    assign(op, device);
+    return true;
+  }
+
+  /// Places a copy of the decomposition on `device`, and keeps it only if every part is taken.
+  FailureOr<bool> offerParts(tn::CompositeOp composite, unsigned device, Reasons &reasons) {
+    IRMapping mapping;
+    mapping.map(composite.getBody()->getArguments(), composite.getInputs());
+    Block parts;
+    for (Operation &part : *composite.getBody())
+      parts.push_back(part.clone(mapping));
+
+    Operation *settled = &parts.back();
+    while (Operation *part = nextToPlace(settled)) {
+      auto nested = dyn_cast<tn::CompositeOp>(part);
+      const FailureOr<bool> isTaken = offer(part, device, reasons);
+      if (failed(isTaken) || (!*isTaken && !nested))
+        return isTaken;
+      if (!*isTaken)
+        open(nested);
     }
-    exec::setDevice(op, device);
-    return op;
+    composite->replaceAllUsesWith(parts.back().getOperands());
+    parts.back().erase();
+    composite->getBlock()->getOperations().splice(composite->getIterator(), parts.getOperations());
+    composite.erase();
+    return true;
   }
 
   LogicalResult reportStranded(MLIRContext *context) const {
@@ -132,27 +229,6 @@ private:
   Refusals strandedNodes_;
   Refusals fallbacks_;
 };
-
-/// A tensor crosses to a device once, before its first reader there.
-void insertTransfers(func::FuncOp main) {
-  DenseMap<std::pair<Value, unsigned>, Value> copies;
-  for (Operation &op : main.front()) {
-    if (!op.hasAttr(exec::kDeviceAttr))
-      continue;
-    const unsigned device = exec::deviceOf(&op);
-    for (OpOperand &operand : op.getOpOperands()) {
-      Operation *producer = exec::storageOf(operand.get()).getDefiningOp();
-      if (!producer || isa<tn::ConstantOp>(producer) || exec::deviceOf(producer) == device)
-        continue;
-      Value &copy = copies[{operand.get(), device}];
-      if (!copy) {
-        ImplicitLocOpBuilder builder(producer->getLoc(), &op);
-        copy = exec::TransferOp::create(builder, operand.get().getType(), operand.get(), device);
-      }
-      operand.set(copy);
-    }
-  }
-}
 
 } // namespace
 

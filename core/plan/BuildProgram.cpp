@@ -1,9 +1,10 @@
-#include "core/exec/Ops.h"
+#include "core/plan/Interface.h"
 #include "core/plan/Plan.h"
-#include "core/plan/StepDevices.h"
-#include "core/target/Types.h"
+#include "core/plan/Storage.h"
 #include "core/tn/Constants.h"
 #include "core/tn/Locations.h"
+
+#include <llvm/ADT/TypeSwitch.h>
 
 using namespace mlir;
 
@@ -20,12 +21,6 @@ ArrayRef<int64_t> integersOf(Attribute array) {
   return cast<DenseI64ArrayAttr>(array).asArrayRef();
 }
 
-/// The type of an argument or a result as the model has it. `stored` is its `tn.stored`, or null.
-hal::TensorType declaredType(Type tensor, Attribute stored) {
-  return tensorTypeOf(stored ? tn::withElementType(tensor, cast<TypeAttr>(stored).getValue())
-                             : tensor);
-}
-
 class ProgramBuilder {
 public:
   ProgramBuilder(func::FuncOp main, const Backends &backends, std::vector<AsmResourceBlob> &blobs)
@@ -33,21 +28,9 @@ public:
         devices_(main) {}
 
   Program build() {
-    for (Operation &op : main_.front()) {
-      if (auto launch = dyn_cast<exec::LaunchOp>(op))
-        addLaunch(launch);
-      else if (isa<exec::TransferOp>(op))
-        program_.steps.emplace_back(
-            Program::Transfer{rangeRead(op.getOpOperand(0)), rangeWritten(op.getResult(0))});
-    }
-    for (const BlockArgument input : main_.getArguments())
-      addInput(input);
-    for (OpOperand &output : main_.front().getTerminator()->getOpOperands())
-      program_.outputs.push_back(
-          {outputName(main_, output.getOperandNumber()),
-           declaredType(output.get().getType(),
-                        main_.getResultAttr(output.getOperandNumber(), tn::kStoredAttribute)),
-           rangeRead(output)});
+    addSteps(main_.front());
+    addInputs();
+    addOutputs();
     if (auto fallbacks = model_->getAttrOfType<ArrayAttr>(exec::kFallbacksAttr))
       for (const exec::FallbackAttr entry : fallbacks.getAsRange<exec::FallbackAttr>())
         program_.fallbacks.push_back(
@@ -57,7 +40,14 @@ public:
   }
 
 private:
-  void addLaunch(exec::LaunchOp launch) {
+  void addSteps(Block &block) {
+    for (Operation &op : block)
+      TypeSwitch<Operation *>(&op)
+          .Case<exec::LaunchOp, exec::TransferOp, tn::CheckOp, tn::IfOp, tn::LoopOp>(
+              [&](auto step) { add(step); });
+  }
+
+  void add(exec::LaunchOp launch) {
     const ModuleOp kernel = devices_.kernelOf(launch);
     Program::Launch step;
     step.executable = executableIndex(kernel);
@@ -69,23 +59,75 @@ private:
       step.nodes.push_back({node.name.str(), node.opType.str(), tn::formatLine(node)});
     if (auto cycles = kernel->getAttrOfType<IntegerAttr>(exec::kPredictedAttr))
       step.predictedCycles = cycles.getInt();
-    program_.steps.emplace_back(std::move(step));
+    append(std::move(step));
   }
 
-  void addInput(BlockArgument argument) {
-    const unsigned index = argument.getArgNumber();
-    Program::Input &input = program_.inputs.emplace_back();
-    input.name = inputName(main_, index);
-    input.type = declaredType(argument.getType(), main_.getArgAttr(index, tn::kStoredAttribute));
+  void add(exec::TransferOp transfer) {
+    append(Program::Transfer{rangeRead(transfer.getSourceMutable()),
+                             rangeWritten(transfer->getOpResult(0))});
+  }
+
+  void add(tn::CheckOp check) {
+    const std::string node = tn::describeNode(check.getLoc());
+    append(Program::Check{rangeRead(check.getConditionMutable()),
+                          (node.empty() ? "" : node + ": ") + check.getMessage().str()});
+  }
+
+  void add(tn::IfOp branch) {
+    const uint32_t test = append(Program::Branch{rangeRead(branch.getConditionMutable())});
+    addSteps(branch.getThenRegion().front());
+    const uint32_t skip = append(Program::Jump{});
+    leadHere<Program::Branch>(test);
+    addSteps(branch.getElseRegion().front());
+    leadHere<Program::Jump>(skip);
+  }
+
+  void add(tn::LoopOp loop) {
+    const uint32_t test = append(Program::Branch{rangeWritten(loop->getOpResult(0))});
+    addSteps(*loop.getBody());
+    append(Program::Jump{test});
+    leadHere<Program::Branch>(test);
+  }
+
+  uint32_t append(Program::Step step) {
+    program_.steps.push_back(std::move(step));
+    return program_.steps.size() - 1;
+  }
+
+  /// Makes an earlier step go to the one that is added next.
+  template <typename Kind>
+  void leadHere(uint32_t step) {
+    std::get<Kind>(program_.steps[step]).target = program_.steps.size();
+  }
+
+  void addInputs() {
+    program_.inputs = inputsOf(main_);
+    program_.symbols = symbolsOf(main_);
+    unsigned next = 0;
+    for (Program::Input &input : program_.inputs)
+      input.ranges = rangesOfArgument(next++);
+    for (Program::Symbol &symbol : program_.symbols)
+      symbol.ranges = rangesOfArgument(next++);
+  }
+
+  void addOutputs() {
+    program_.outputs = outputsOf(main_);
+    Operation *results = main_.front().getTerminator();
+    unsigned next = 0;
+    for (Program::Output &output : program_.outputs)
+      output.range = rangeRead(results->getOpOperand(next++));
+    for (Program::Output &output : program_.outputs)
+      for (Program::Extent &extent : output.extents)
+        extent.range = rangeRead(results->getOpOperand(next++));
+  }
+
+  std::vector<Program::Range> rangesOfArgument(unsigned index) {
+    std::vector<Program::Range> ranges;
     for (auto [device, offset] :
          llvm::enumerate(integersOf(main_.getArgAttr(index, exec::kOffsetsAttr))))
       if (offset >= 0)
-        input.ranges.push_back(rangeOf(argument, device));
-    if (auto value = main_.getArgAttrOfType<ElementsAttr>(index, tn::kSpecializedAttribute)) {
-      const AsmResourceBlob blob = tn::constantBytes(value);
-      const std::span<const std::byte> bytes = asBytes(blob.getData());
-      input.requiredValue.emplace(bytes.begin(), bytes.end());
-    }
+        ranges.push_back(rangeOf(main_.getArgument(index), device));
+    return ranges;
   }
 
   Program::Range rangeRead(OpOperand &operand) {
@@ -93,7 +135,7 @@ private:
   }
 
   Program::Range rangeWritten(OpResult result) {
-    return rangeOf(result, devices_.writtenOn(result.getOwner()));
+    return rangeOf(result, devices_.writtenOn(result));
   }
 
   Program::Range rangeOf(Value storage, unsigned device) {
@@ -102,7 +144,7 @@ private:
     range.size = tn::tensorBytes(cast<ShapedType>(storage.getType()));
     if (auto constant = storage.getDefiningOp<tn::ConstantOp>())
       range.constant = constantIndex(constant.getValue(), device);
-    else if (auto result = dyn_cast<OpResult>(storage))
+    else if (const OpResult result = exec::resultOf(storage))
       range.offset =
           integersOf(result.getOwner()->getAttr(exec::kOffsetsAttr))[result.getResultNumber()];
     else
@@ -160,21 +202,6 @@ private:
 Program buildProgram(func::FuncOp main, const Backends &backends,
                      std::vector<AsmResourceBlob> &constants) {
   return ProgramBuilder(main, backends, constants).build();
-}
-
-std::string inputName(func::FuncOp main, unsigned index) {
-  auto name = main.getArgAttrOfType<StringAttr>(index, tn::kNameAttribute);
-  return name ? name.str() : "input_" + std::to_string(index);
-}
-
-std::string outputName(func::FuncOp main, unsigned index) {
-  auto name = main.getResultAttrOfType<StringAttr>(index, tn::kNameAttribute);
-  return name ? name.str() : "output_" + std::to_string(index);
-}
-
-hal::TensorType tensorTypeOf(Type tensor) {
-  auto type = cast<ShapedType>(tensor);
-  return {toElementType(type.getElementType()), type.getShape().vec()};
 }
 
 } // namespace tenon

@@ -9,20 +9,22 @@
 
 namespace tenon {
 
-/// Gives each input, launch result and transfer an offset in its device's arena. Steps run in
-/// program order, and a tensor's bytes are reused after its last reader.
+/// Marks the launches whose kernels update an input in place: those of scatters. It reads the
+/// kernels, and so comes before they are lowered.
+void markUpdates(mlir::func::FuncOp main);
+
+/// Some tensors must share memory: an update with its input, a loop's results with what it starts
+/// from and carries, and the results of branches and loops with what their regions yield. This
+/// copies each tensor for which that would lose a value or cross devices, and no other.
+void insertCopies(mlir::func::FuncOp main);
+
+/// Gives each input and each step's results an offset in their device's arena, after
+/// `insertCopies`. Steps run in program order, and bytes are reused after their last reader.
 void planMemory(mlir::func::FuncOp main, const Backends &backends);
 
 /// Translates a planned model whose kernels have their binaries. The program names only the devices
 /// that it uses. It points into the model, its context, and the blobs added to `constants`.
 hal::Program buildProgram(mlir::func::FuncOp main, const Backends &backends,
                           std::vector<mlir::AsmResourceBlob> &constants);
-
-/// The model's name for an input or output, or else one made from its position.
-std::string inputName(mlir::func::FuncOp main, unsigned index);
-std::string outputName(mlir::func::FuncOp main, unsigned index);
-
-/// The type of a statically shaped tensor.
-hal::TensorType tensorTypeOf(mlir::Type tensor);
 
 } // namespace tenon
