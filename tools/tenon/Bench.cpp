@@ -59,7 +59,7 @@ hal::Result<> execute(const BenchCommand &command) {
   printCompilation(model.compiled);
   printField("time", fmt::format("{:.3f} ms, the median of {} from {:.3f} to {:.3f} ms", median,
                                  countOf(command.runs, "run"), fastest, slowest));
-  printCycles(model.compiled.program, measurement.profile);
+  printCounters(model.compiled.program, measurement.profile);
   return {};
 }
 

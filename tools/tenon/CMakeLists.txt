@@ -23,9 +23,19 @@ add_executable(tenon
   Report.cpp
   Run.cpp
   Session.cpp
+  Settings.cpp
   Signatures.cpp
+  Statistics.cpp
   Targets.cpp
-  TestCase.cpp)
+  TestCase.cpp
+  Trace.cpp
+  sweep/Axes.cpp
+  sweep/Csv.cpp
+  sweep/Plot.cpp
+  sweep/Sweep.cpp
+  sweep/Table.cpp)
+# Parsing a command line takes no time, and optimizing CLI11 takes long.
+set_source_files_properties(Main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon PRIVATE tenon_tensor_files CLI11::CLI11 nlohmann_json::nlohmann_json)
 

@@ -1,5 +1,6 @@
 // tenon check: runs ONNX test-case folders, and prints a verdict for each.
 
+#include "tools/tenon/Console.h"
 #include "tools/tenon/Report.h"
 #include "tools/tenon/TestCase.h"
 
@@ -40,38 +41,41 @@ private:
     TENON_TRY_ASSIGN(Model model, session_.open(folder / "model.onnx"));
     TENON_TRY_ASSIGN(Tolerance tolerance, readTolerance(folder));
     TENON_TRY_ASSIGN(std::vector<DataSet> dataSets, readDataSets(folder, model.signature));
-    Finding finding;
+    TENON_TRY_ASSIGN(hal::Runner runner, session_.makeRunner(model, threads_));
+    size_t fallbacks = 0;
     for (DataSet &dataSet : dataSets) {
-      TENON_TRY_ASSIGN(finding, tryDataSet(model, std::move(dataSet), tolerance));
-      if (finding.verdict != kPass)
-        break;
+      hal::Result<Finding> finding = tryDataSet(runner, model, std::move(dataSet), tolerance);
+      std::ranges::for_each(runner.takeWarnings(), printWarning);
+      if (!finding || finding->verdict != kPass)
+        return finding;
+      fallbacks = std::max(fallbacks, runner.program().fallbacks.size());
     }
-    return finding;
+
+    std::vector<std::string> remarks;
+    if (dataSets.size() > 1)
+      remarks.push_back(fmt::format("{} for {}", countOf(runner.compilations(), "compilation"),
+                                    countOf(dataSets.size(), "data set")));
+    if (fallbacks != 0)
+      remarks.push_back(countOf(fallbacks, "op") + " fell back to the host");
+    return Finding{kPass, fmt::to_string(fmt::join(remarks, "; "))};
   }
 
-  hal::Result<Finding> tryDataSet(const Model &model, DataSet dataSet, Tolerance tolerance) const {
+  static hal::Result<Finding> tryDataSet(hal::Runner &runner, const Model &model, DataSet dataSet,
+                                         Tolerance tolerance) {
+    const Progress progress("Checking");
     TENON_TRY_ASSIGN(
         std::vector<hal::Tensor> inputs,
         bindInputs(model.signature.inputs, std::move(dataSet.inputs), /*random=*/false));
-    TENON_TRY_ASSIGN(CompiledModel compiled, session_.compile(model, inputs));
-    hal::Result<std::vector<hal::Tensor>> outputs = run(compiled.program, inputs);
-    if (!outputs)
-      return Finding{kFailed, outputs.error().message};
+    TENON_TRY(runner.prepare(inputs));
+    std::vector<hal::Tensor> outputs;
+    if (hal::Result<> outcome = runner.run(inputs, outputs); !outcome)
+      return Finding{kFailed, outcome.error().message};
 
     for (size_t index = 0; index < dataSet.outputs.size(); ++index)
-      if (auto mismatch = findMismatch(outputs->at(index), dataSet.outputs[index], tolerance))
+      if (auto mismatch = findMismatch(outputs.at(index), dataSet.outputs[index], tolerance))
         return Finding{kWrong, fmt::format("{}: output '{}' {}", dataSet.name,
-                                           compiled.program.outputs[index].name, *mismatch)};
-    size_t fallbacks = compiled.program.fallbacks.size();
-    return Finding{kPass, fallbacks ? countOf(fallbacks, "op") + " fell back to the host" : ""};
-  }
-
-  hal::Result<std::vector<hal::Tensor>> run(const hal::Program &program,
-                                            std::span<const hal::Tensor> inputs) const {
-    TENON_TRY_ASSIGN(hal::Executor executor, session_.load(program, threads_));
-    std::vector<hal::Tensor> outputs;
-    TENON_TRY(executor.run(inputs, outputs));
-    return outputs;
+                                           runner.program().outputs[index].name, *mismatch)};
+    return Finding{kPass};
   }
 
   Session session_;

@@ -16,6 +16,8 @@ struct CompileOptions {
   std::vector<std::string> targets;
   bool noFallback = false;
   std::vector<std::string> shapes;
+  /// Each TARGET.KEY=VALUE.
+  std::vector<std::string> targetOptions;
   std::optional<std::string> fusion;
   std::filesystem::path dumpDirectory;
   std::vector<std::filesystem::path> plugins;
@@ -29,6 +31,8 @@ struct RunOptions {
   bool randomInputs = false;
   /// 0 lets each device choose.
   uint32_t threads = 0;
+  bool timingOnly = false;
+  bool noChecker = false;
 };
 
 struct TargetsCommand {
@@ -43,6 +47,7 @@ struct RunCommand {
   std::filesystem::path outputDirectory;
   std::string outputFormat = "npy";
   std::filesystem::path statsFile;
+  std::filesystem::path traceFile;
 };
 
 struct CompileCommand {
@@ -63,10 +68,23 @@ struct CheckCommand {
   uint32_t threads = 0;
 };
 
+struct SweepCommand {
+  std::vector<std::filesystem::path> models;
+  CompileOptions compile;
+  /// Each KEY=VALUES.
+  std::vector<std::string> variations;
+  std::vector<std::string> inputs;
+  /// How many configurations are tried at once; 0 for one on each core.
+  uint32_t threads = 0;
+  std::filesystem::path csvFile;
+  std::filesystem::path plotFile;
+};
+
 hal::Result<> execute(const TargetsCommand &command);
 hal::Result<> execute(const RunCommand &command);
 hal::Result<> execute(const CompileCommand &command);
 hal::Result<> execute(const BenchCommand &command);
 hal::Result<> execute(const CheckCommand &command);
+hal::Result<> execute(const SweepCommand &command);
 
 } // namespace tenon::cli

@@ -13,9 +13,14 @@ void printWarning(std::string_view message) {
   std::cerr << "tenon: warning: " << message << '\n';
 }
 
-Progress::Progress(std::string_view activity) {
+Progress::Progress(std::string_view activity) : activity_(activity) {
   if (isatty(STDERR_FILENO))
     std::cerr << activity << "...";
+}
+
+void Progress::update(size_t done, size_t total) const {
+  if (isatty(STDERR_FILENO))
+    std::cerr << '\r' << activity_ << "... " << done << " of " << total;
 }
 
 Progress::~Progress() {

@@ -15,6 +15,12 @@ public:
   Progress(const Progress &) = delete;
   Progress &operator=(const Progress &) = delete;
   ~Progress();
+
+  /// Adds how far the activity has come. One thread at a time may call this.
+  void update(size_t done, size_t total) const;
+
+private:
+  std::string_view activity_;
 };
 
 } // namespace tenon::cli

@@ -76,7 +76,7 @@ public:
     return {};
   }
 
-  /// A size that nothing has fixed becomes 1.
+  /// A size that nothing has fixed becomes its bound, or else 1.
   hal::Result<> fillWithRandomValues() {
     std::mt19937 generator; // NOLINT(bugprone-random-generator-seed): runs must be repeatable.
     for (size_t index = 0; index < inputs_.size(); ++index) {
@@ -88,7 +88,7 @@ public:
                          input.name);
       hal::Shape shape;
       for (const hal::Dimension &dimension : *input.shape)
-        shape.push_back(dimension.size.value_or(1));
+        shape.push_back(dimension.range ? dimension.range->bound : dimension.size.value_or(1));
       TENON_TRY_ASSIGN(hal::TensorType type, hal::withContext(checkedType(input.element, shape),
                                                               "input '{}'", input.name));
       tensors_[index] = randomTensor(type, generator);
@@ -126,8 +126,6 @@ private:
   std::vector<std::optional<hal::Tensor>> tensors_;
 };
 
-} // namespace
-
 hal::Result<std::vector<Argument>> readArguments(const DeclaredTensors &inputs,
                                                  std::span<const std::string> options) {
   std::vector<Argument> arguments;
@@ -145,6 +143,8 @@ hal::Result<std::vector<Argument>> readArguments(const DeclaredTensors &inputs,
   return arguments;
 }
 
+} // namespace
+
 hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
                                                  std::vector<Argument> arguments, bool random) {
   Binder binder(std::move(inputs));
@@ -155,6 +155,12 @@ hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
   if (random)
     TENON_TRY(binder.fillWithRandomValues());
   return std::move(binder).finish();
+}
+
+hal::Result<std::vector<hal::Tensor>>
+gatherInputs(const DeclaredTensors &inputs, std::span<const std::string> options, bool random) {
+  TENON_TRY_ASSIGN(std::vector<Argument> arguments, readArguments(inputs, options));
+  return bindInputs(inputs, std::move(arguments), random);
 }
 
 } // namespace tenon::cli

@@ -12,13 +12,13 @@ struct Argument {
   hal::Tensor tensor;
 };
 
-/// Reads the values of --input, each FILE or NAME=FILE.
-hal::Result<std::vector<Argument>> readArguments(const DeclaredTensors &inputs,
-                                                 std::span<const std::string> options);
-
 /// Returns a tensor for each input, in the model's order, of a type and shape that it accepts. With
 /// `random`, an input without an argument gets made-up values, the same ones each time.
 hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
                                                  std::vector<Argument> arguments, bool random);
+
+/// The same for the values of --input, each FILE or NAME=FILE.
+hal::Result<std::vector<hal::Tensor>>
+gatherInputs(const DeclaredTensors &inputs, std::span<const std::string> options, bool random);
 
 } // namespace tenon::cli

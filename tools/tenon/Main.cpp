@@ -37,6 +37,10 @@ CLI::Option *addPath(CLI::App &app, const std::string &name, const std::string &
       ->check(checkNotEmpty);
 }
 
+std::string checkAssignment(const std::string &text) {
+  return text.find('=') == std::string::npos ? "'" + text + "' has no '=' before a value" : "";
+}
+
 void addModel(CLI::App &app, std::filesystem::path &model) {
   addPath(app, "MODEL", " ", model, "An .onnx file, .mlir text, or a compiled .tnn")->required();
 }
@@ -55,11 +59,15 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
   addRepeatable(app, "--target", "T", options.targets,
                 "A name from `tenon targets`, NAME:FILE, a list with commas, or auto (default)");
   app.add_flag("--no-fallback", options.noFallback, "Fail rather than leave an op to the host");
-  addRepeatable(app, "--shape", "NAME=1x3x224x224", options.shapes, "The sizes of an input")
+  addRepeatable(app, "--shape", "NAME=1x3x224x224", options.shapes,
+                "The sizes of an input; a range, as in 1x1..512, compiles once for all of it")
       ->check([](const std::string &text) {
         hal::Result<ShapeOption> parsed = parseShapeOption(text);
         return parsed ? std::string() : parsed.error().message;
       });
+  addRepeatable(app, "--option", "TARGET.KEY=VALUE", options.targetOptions,
+                "Set one of a target's options; `tenon targets --json` lists them")
+      ->check(checkAssignment);
   app.add_option("--fusion", options.fusion, "none, loop, or all (default)")
       ->option_text("LEVEL")
       ->check(CLI::IsMember({"none", "loop", "stitch", "all"}));
@@ -67,12 +75,18 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
   addPlugins(app, options.plugins);
 }
 
+void addInputs(CLI::App &app, std::vector<std::string> &inputs) {
+  addRepeatable(app, "--input", "[NAME=]FILE", inputs,
+                "An .npy, .npz or .pb file; without names, they bind in the model's order");
+}
+
 void addRunOptions(CLI::App &app, RunOptions &options) {
   addModel(app, options.model);
-  addRepeatable(app, "--input", "[NAME=]FILE", options.inputs,
-                "An .npy, .npz or .pb file; without names, they bind in the model's order");
+  addInputs(app, options.inputs);
   app.add_flag("--random-inputs", options.randomInputs, "Make up the inputs that are not given");
   addThreads(app, options.threads);
+  app.add_flag("--timing-only", options.timingOnly, "Simulate the same cycles, but no values");
+  app.add_flag("--no-checker", options.noChecker, "Simulate without looking for faults in kernels");
   addCompileOptions(app, options.compile);
 }
 
@@ -87,11 +101,14 @@ void addOptions(CLI::App &app, TargetsCommand &command) {
 
 void addOptions(CLI::App &app, RunCommand &command) {
   addRunOptions(app, command.run);
-  addPath(app, "--output-dir", "DIR", command.outputDirectory, "Write output_0.npy and so on");
+  addPath(app, "--output-dir", "DIR", command.outputDirectory, "Write output_0.npy and so on")
+      ->excludes("--timing-only");
   app.add_option("--output-format", command.outputFormat, "npy (default) or pb")
       ->option_text("FORMAT")
       ->check(CLI::IsMember({"npy", "pb"}));
-  addPath(app, "--stats", "FILE.json", command.statsFile, "Write times and counters");
+  addPath(app, "--stats", "FILE.json", command.statsFile,
+          "Write times and counters, in total and for each layer");
+  addPath(app, "--trace", "FILE.json", command.traceFile, "Write a timeline that Perfetto opens");
 }
 
 void addOptions(CLI::App &app, CompileCommand &command) {
@@ -121,6 +138,22 @@ void addOptions(CLI::App &app, CheckCommand &command) {
   addCompileOptions(app, command.compile);
 }
 
+void addOptions(CLI::App &app, SweepCommand &command) {
+  app.add_option("MODEL", command.models, ".onnx files, or .mlir text")
+      ->option_text("...")
+      ->required();
+  addRepeatable(app, "--vary", "KEY=A,B,C", command.variations,
+                "Values of a target's option, or ranges such as 1..4, 8..32:8 and 64KiB..1MiB:x2")
+      ->required()
+      ->check(checkAssignment);
+  addPath(app, "--csv", "FILE.csv", command.csvFile, "Write the rows here, not to standard output");
+  addPath(app, "--plot", "FILE.svg", command.plotFile, "Draw the Pareto front");
+  addInputs(app, command.inputs);
+  app.add_flag("--random-inputs")->description("Make up the inputs that are not given (always on)");
+  addThreads(app, command.threads);
+  addCompileOptions(app, command.compile);
+}
+
 /// If the command line names this subcommand, parsing executes it into `outcome`.
 template <typename Command>
 void addCommand(CLI::App &app, const std::string &name, const std::string &help,
@@ -141,6 +174,7 @@ int parseAndExecute(int argc, char **argv) {
   addCommand<CompileCommand>(app, "compile", "Compile a model to a .tnn artifact", outcome);
   addCommand<BenchCommand>(app, "bench", "Time repeated runs of a model", outcome);
   addCommand<CheckCommand>(app, "check", "Run ONNX test-case folders", outcome);
+  addCommand<SweepCommand>(app, "sweep", "Simulate models over a target's options", outcome);
 
   try {
     app.parse(argc, argv);

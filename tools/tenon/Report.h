@@ -1,19 +1,15 @@
-// What is said about a compiled model and its run, to people and as JSON.
+// What is said about a compiled model and its run, to people.
 #pragma once
 
-#include "tools/tenon/Session.h"
-
-#include <nlohmann/json.hpp>
+#include "tools/tenon/Statistics.h"
 
 namespace tenon::cli {
 
-using Json = nlohmann::ordered_json;
-
-/// Indented, with a final newline. Names from a model need not be valid UTF-8.
-std::string formatJson(const Json &json);
-
 /// "1 kernel", "2 kernels".
 std::string countOf(size_t count, std::string_view noun);
+
+/// A line for each kind of op and reason.
+std::vector<std::string> describeFallbacks(std::span<const hal::Program::Fallback> fallbacks);
 
 /// Prints one line of a summary, with the labels in a column.
 void printField(std::string_view label, std::string_view text);
@@ -21,10 +17,7 @@ void printField(std::string_view label, std::string_view text);
 /// Prints the inputs, the targets, the kernels, and each kind of op that fell back with its reason.
 void printCompilation(const CompiledModel &compiled);
 
-/// Prints the cycles of each simulated device.
-void printCycles(const hal::Program &program, const hal::RunProfile &profile);
-
-/// The counters of simulated devices are summed by name.
-Json makeStatistics(const CompiledModel &compiled, const hal::RunProfile &profile);
+/// Prints the cycles, use and energy of each device that counts cycles.
+void printCounters(const hal::Program &program, const hal::RunProfile &profile);
 
 } // namespace tenon::cli

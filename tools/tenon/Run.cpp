@@ -6,6 +6,7 @@
 #include "tools/tenon/Report.h"
 #include "tools/tenon/Stopwatch.h"
 #include "tools/tenon/TensorFiles.h"
+#include "tools/tenon/Trace.h"
 
 #include <algorithm>
 
@@ -17,6 +18,12 @@ struct Outcome {
   hal::RunProfile profile;
   double milliseconds = 0;
 };
+
+uint32_t recordFlagsFor(const RunCommand &command) {
+  if (!command.traceFile.empty())
+    return TENON_OPEN_RECORD_LAUNCHES | TENON_OPEN_RECORD_SPANS;
+  return command.statsFile.empty() ? 0 : TENON_OPEN_RECORD_LAUNCHES;
+}
 
 hal::Result<Outcome> runOnce(ReadyModel &model) {
   Progress progress("Running");
@@ -54,7 +61,7 @@ std::string previewValues(const hal::Tensor &tensor) {
 void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
   printCompilation(compiled);
   printField("time", fmt::format("{:.3f} ms", outcome.milliseconds));
-  printCycles(compiled.program, outcome.profile);
+  printCounters(compiled.program, outcome.profile);
   for (size_t index = 0; index < outcome.outputs.size(); ++index) {
     const hal::Tensor &output = outcome.outputs[index];
     printField("output", fmt::format("{}: {}{}", compiled.program.outputs[index].name,
@@ -65,14 +72,21 @@ void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
 } // namespace
 
 hal::Result<> execute(const RunCommand &command) {
-  TENON_TRY_ASSIGN(ReadyModel model, prepareToRun(command.run));
+  TENON_TRY_ASSIGN(ReadyModel model, prepareToRun(command.run, recordFlagsFor(command)));
   TENON_TRY_ASSIGN(Outcome outcome, runOnce(model));
   if (!command.outputDirectory.empty())
     TENON_TRY(writeOutputs(command, model.compiled.program, outcome.outputs));
   if (!command.statsFile.empty()) {
     Json statistics = makeStatistics(model.compiled, outcome.profile);
     statistics["run_ms"] = outcome.milliseconds;
+    statistics["layers"] = describeLayers(model.compiled.program, outcome.profile);
     TENON_TRY(hal::writeFileAtomically(command.statsFile, formatJson(statistics)));
+  }
+  if (!command.traceFile.empty()) {
+    if (outcome.profile.launches.empty())
+      printWarning("the trace is empty, since no device recorded a launch");
+    TENON_TRY(hal::writeFileAtomically(command.traceFile,
+                                       formatTrace(model.compiled.program, outcome.profile)));
   }
   printSummary(model.compiled, outcome);
   return {};

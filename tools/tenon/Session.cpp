@@ -4,6 +4,7 @@
 #include "hal/Files.h"
 #include "tools/tenon/Console.h"
 #include "tools/tenon/Inputs.h"
+#include "tools/tenon/Settings.h"
 #include "tools/tenon/Stopwatch.h"
 
 #include <algorithm>
@@ -18,16 +19,16 @@ bool containsTarget(const std::vector<hal::Target> &targets, const std::string &
 }
 
 hal::Result<std::vector<hal::InputBinding>> makeBindings(const DeclaredTensors &declared,
-                                                         std::span<const hal::Tensor> inputs) {
+                                                         std::span<const hal::Tensor> inputs,
+                                                         bool keepsRanges) {
   std::vector<hal::InputBinding> bindings;
-  for (size_t index = 0; index < declared.size(); ++index) {
-    const hal::DeclaredTensor &input = declared[index];
-    const hal::Tensor *value = inputs.empty() ? nullptr : &inputs[index];
-    std::optional<hal::Shape> shape = value ? value->type.shape : staticShape(input);
-    if (!shape)
+  for (const hal::DeclaredTensor &input : declared) {
+    const hal::Tensor *given = inputs.empty() ? nullptr : &inputs[bindings.size()];
+    if (!given && isOpen(input))
       return hal::fail("input '{0}' is {1}; give its sizes with --shape {0}=SHAPE", input.name,
                        describeType(input));
-    bindings.push_back({input.name, *shape, value});
+    bindings.push_back(given && !keepsRanges ? hal::exactBindingOf(input, *given)
+                                             : hal::bindingOf(input, given));
   }
   return bindings;
 }
@@ -83,6 +84,8 @@ hal::Result<Model> Session::open(const std::filesystem::path &file) const {
 hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
   if (options_.fusion || !options_.dumpDirectory.empty())
     return hal::fail("so {} cannot apply", options_.fusion ? "--fusion" : "--dump-ir");
+  if (!options_.targetOptions.empty())
+    return hal::fail("so --option cannot apply");
   bool fellBack = !artifact.fallbacks.empty();
   if (options_.noFallback && fellBack)
     return hal::fail("with a fallback for {}, which --no-fallback forbids",
@@ -95,8 +98,8 @@ hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
   return {};
 }
 
-hal::Result<hal::CompileRequest> Session::makeRequest() const {
-  hal::CompileRequest request;
+hal::Result<hal::CompileRequest> Session::makeRequest(const Model &model) const {
+  hal::CompileRequest request{model.file};
   request.targets = namedTargets_;
   if (request.targets.empty()) {
     TENON_TRY_ASSIGN(request.targets, registry_.resolveList(kAutomaticTarget));
@@ -108,6 +111,20 @@ hal::Result<hal::CompileRequest> Session::makeRequest() const {
     request.fusion = hal::FusionLevel::None;
   request.cacheDirectory = hal::cacheDirectory();
   request.dumpDirectory = options_.dumpDirectory;
+  std::vector<TargetSetting> settings;
+  for (const std::string &option : options_.targetOptions) {
+    TENON_TRY_ASSIGN(settings.emplace_back(),
+                     hal::withContext(parseSetting(request, option), "--option {}", option));
+  }
+  TENON_TRY(applySettings(request, settings));
+  return request;
+}
+
+hal::Result<hal::CompileRequest> Session::makeRequest(const Model &model,
+                                                      std::span<const hal::Tensor> inputs) const {
+  TENON_TRY_ASSIGN(hal::CompileRequest request, makeRequest(model));
+  TENON_TRY_ASSIGN(request.inputs, makeBindings(model.signature.inputs, inputs,
+                                                hal::takeBoundedShapes(request.targets)));
   return request;
 }
 
@@ -116,9 +133,7 @@ hal::Result<CompiledModel> Session::compile(const Model &model,
   if (model.artifact)
     return CompiledModel{*model.artifact};
 
-  TENON_TRY_ASSIGN(hal::CompileRequest request, makeRequest());
-  request.model = model.file;
-  TENON_TRY_ASSIGN(request.inputs, makeBindings(model.signature.inputs, inputs));
+  TENON_TRY_ASSIGN(const hal::CompileRequest request, makeRequest(model, inputs));
   Stopwatch stopwatch;
   TENON_TRY_ASSIGN(hal::Compilation compilation, runCompiler(request));
   std::ranges::for_each(compilation.warnings, printWarning);
@@ -126,19 +141,38 @@ hal::Result<CompiledModel> Session::compile(const Model &model,
                        stopwatch.seconds()};
 }
 
-hal::Result<hal::Executor> Session::load(const hal::Program &program, uint32_t threads) const {
-  return hal::Executor::create(program, registry_, {.threads = threads});
+hal::Result<hal::Executor> Session::load(const hal::Program &program,
+                                         const sdk::DeviceOptions &options) const {
+  return hal::Executor::create(program, registry_, options);
 }
 
-hal::Result<ReadyModel> prepareToRun(const RunOptions &options) {
+bool Session::honors(const hal::Program &program, uint32_t openFlag) const {
+  return std::ranges::any_of(program.devices, [&](const hal::Program::Device &device) {
+    const auto plugin = registry_.plugin(device.plugin);
+    return plugin && hal::Target{*plugin, device.machine}.honors(openFlag);
+  });
+}
+
+hal::Result<hal::Runner> Session::makeRunner(const Model &model, uint32_t threads) const {
+  TENON_TRY_ASSIGN(hal::CompileRequest request, makeRequest(model));
+  TENON_TRY_ASSIGN(const hal::Compiler *compiler, hal::loadCompiler());
+  return hal::Runner(*compiler, std::move(request), model.signature.inputs, registry_, {threads});
+}
+
+hal::Result<ReadyModel> prepareToRun(const RunOptions &options, uint32_t recordFlags) {
   TENON_TRY_ASSIGN(Session session, Session::create(options.compile));
   TENON_TRY_ASSIGN(Model model, session.open(options.model));
-  const DeclaredTensors &declared = model.signature.inputs;
-  TENON_TRY_ASSIGN(std::vector<Argument> arguments, readArguments(declared, options.inputs));
   TENON_TRY_ASSIGN(std::vector<hal::Tensor> inputs,
-                   bindInputs(declared, std::move(arguments), options.randomInputs));
+                   gatherInputs(model.signature.inputs, options.inputs,
+                                options.randomInputs || options.timingOnly));
   TENON_TRY_ASSIGN(CompiledModel compiled, session.compile(model, inputs));
-  TENON_TRY_ASSIGN(hal::Executor executor, session.load(compiled.program, options.threads));
+  if (options.timingOnly && !session.honors(compiled.program, TENON_OPEN_TIMING_ONLY))
+    return hal::fail("--timing-only needs a target that can simulate without values, and the model "
+                     "runs on none");
+  const uint32_t flags = recordFlags | (options.timingOnly ? TENON_OPEN_TIMING_ONLY : 0) |
+                         (options.noChecker ? TENON_OPEN_UNCHECKED : 0);
+  TENON_TRY_ASSIGN(hal::Executor executor,
+                   session.load(compiled.program, {options.threads, flags}));
   return ReadyModel{std::move(compiled), std::move(inputs), std::move(executor)};
 }
 

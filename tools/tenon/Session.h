@@ -4,6 +4,7 @@
 #include "hal/Compiler.h"
 #include "hal/Executor.h"
 #include "hal/Registry.h"
+#include "hal/Runner.h"
 #include "tools/tenon/Commands.h"
 
 namespace tenon::cli {
@@ -33,18 +34,26 @@ public:
 
   hal::Result<Model> open(const std::filesystem::path &file) const;
 
-  /// Specializes the model on `inputs`, which match its signature, or without them on the
-  /// signature's own shapes.
+  /// Asks for the shapes of `inputs`, which match the model's signature, or without them for the
+  /// signature's own. Its ranges stay, unless there are inputs and a target needs fixed sizes.
+  hal::Result<hal::CompileRequest> makeRequest(const Model &model,
+                                               std::span<const hal::Tensor> inputs) const;
   hal::Result<CompiledModel> compile(const Model &model,
                                      std::span<const hal::Tensor> inputs = {}) const;
 
-  hal::Result<hal::Executor> load(const hal::Program &program, uint32_t threads) const;
+  hal::Result<hal::Executor> load(const hal::Program &program,
+                                  const sdk::DeviceOptions &options) const;
+  /// Whether any of the program's devices has one of the TENON_OPEN flags.
+  bool honors(const hal::Program &program, uint32_t openFlag) const;
+
+  /// For a model that is run on several sets of inputs.
+  hal::Result<hal::Runner> makeRunner(const Model &model, uint32_t threads) const;
 
 private:
   Session(CompileOptions options, hal::Registry registry);
 
   hal::Result<> checkOptionsFit(const hal::Program &artifact) const;
-  hal::Result<hal::CompileRequest> makeRequest() const;
+  hal::Result<hal::CompileRequest> makeRequest(const Model &model) const;
 
   CompileOptions options_;
   hal::Registry registry_;
@@ -58,8 +67,8 @@ struct ReadyModel {
   hal::Executor executor;
 };
 
-/// Takes every step before the first run.
-hal::Result<ReadyModel> prepareToRun(const RunOptions &options);
+/// Takes every step before the first run. `recordFlags` say what the devices should record.
+hal::Result<ReadyModel> prepareToRun(const RunOptions &options, uint32_t recordFlags = 0);
 
 /// The name of the target that the device was compiled for.
 std::string targetName(const hal::Program::Device &device);

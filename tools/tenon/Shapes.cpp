@@ -4,17 +4,37 @@
 #include <charconv>
 
 namespace tenon::cli {
+namespace {
+
+std::optional<int64_t> parseSize(std::string_view text) {
+  int64_t size = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), size);
+  return error == std::errc() && rest == text.end() && size >= 0 ? std::optional(size)
+                                                                 : std::nullopt;
+}
+
+} // namespace
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = text.find(separator); end != std::string_view::npos;
+       end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + separator.size());
+  }
+  parts.push_back(text);
+  return parts;
+}
 
 std::optional<hal::Shape> parseShape(std::string_view text, char separator) {
   hal::Shape shape;
-  const char *end = text.data() + text.size();
-  for (const char *next = text.data(); next != end;) {
-    if (!shape.empty() && *next++ != separator)
+  if (text.empty())
+    return shape;
+  for (const std::string_view part : split(text, {&separator, 1})) {
+    const std::optional<int64_t> size = parseSize(part);
+    if (!size)
       return std::nullopt;
-    auto [rest, error] = std::from_chars(next, end, shape.emplace_back());
-    if (error != std::errc() || shape.back() < 0)
-      return std::nullopt;
-    next = rest;
+    shape.push_back(*size);
   }
   return shape;
 }
@@ -24,12 +44,20 @@ hal::Result<ShapeOption> parseShapeOption(std::string_view text) {
   if (equals == std::string_view::npos)
     return hal::fail("write it as NAME=1x3x224x224");
   std::string_view sizes = text.substr(equals + 1);
-  if (sizes.find("..") != std::string_view::npos)
-    return hal::fail("bounded dimensions are not supported; give each dimension one size");
-  std::optional<hal::Shape> shape = parseShape(sizes, 'x');
-  if (!shape)
-    return hal::fail("'{}' is not a shape such as 1x3x224x224", sizes);
-  return ShapeOption{text.substr(0, equals), *shape};
+  ShapeOption option{text.substr(0, equals)};
+  if (sizes.empty())
+    return option;
+  for (const std::string_view size : split(sizes, "x")) {
+    const std::vector<std::string_view> ends = split(size, "..");
+    const std::optional<int64_t> least = parseSize(ends.front());
+    const std::optional<int64_t> bound = parseSize(ends.back());
+    if (!least || !bound || ends.size() > 2)
+      return hal::fail("'{}' is not a shape such as 1x3x224x224 or 1x1..512", sizes);
+    if (*least > *bound)
+      return hal::fail("the range {} is empty", size);
+    option.sizes.push_back({*least, *bound});
+  }
+  return option;
 }
 
 hal::Result<hal::TensorType> checkedType(TenonElementType element, const hal::Shape &shape) {

@@ -2,22 +2,25 @@
 #pragma once
 
 #include "hal/Result.h"
-#include "hal/Tensor.h"
+#include "hal/Signature.h"
 
 #include <optional>
 #include <string_view>
 
 namespace tenon::cli {
 
+/// The parts between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
+
 /// Parses sizes with `separator` between them. Empty text is a scalar's shape.
 std::optional<hal::Shape> parseShape(std::string_view text, char separator);
 
 struct ShapeOption {
   std::string_view input;
-  hal::Shape shape;
+  std::vector<hal::SizeRange> sizes;
 };
 
-/// Parses the value of `--shape`.
+/// Parses the value of `--shape`, in which each size is a number or a range such as 1..512.
 hal::Result<ShapeOption> parseShapeOption(std::string_view text);
 
 /// Fails if a size is negative, or if the tensor's bytes could not be counted.

@@ -9,7 +9,7 @@
 namespace tenon::cli {
 namespace {
 
-Json toJson(const hal::Target &target) {
+hal::Result<Json> toJson(const hal::Target &target) {
   hal::Result<std::string> device = target.probe();
   Json json = {
       {"name", target.name()},
@@ -24,6 +24,11 @@ Json toJson(const hal::Target &target) {
   json["plugin"] = {{"name", target.plugin->name()},
                     {"version", target.plugin->version()},
                     {"library", target.plugin->path().string()}};
+  TENON_TRY_ASSIGN(const std::vector<sdk::Option> options,
+                   hal::withContext(target.options(), "the options of '{}'", target.name()));
+  json["options"] = Json::object();
+  for (const sdk::Option &option : options)
+    std::visit([&](const auto &value) { json["options"][option.key] = value; }, option.value);
   json["machine"] = Json::parse(hal::canonicalJson(target.machine));
   return json;
 }
@@ -52,7 +57,9 @@ hal::Result<> execute(const TargetsCommand &command) {
   std::vector<hal::Target> targets = registry.targets();
   if (command.json) {
     Json list = Json::array();
-    std::ranges::transform(targets, std::back_inserter(list), toJson);
+    for (const hal::Target &target : targets) {
+      TENON_TRY_ASSIGN(list.emplace_back(), toJson(target));
+    }
     fmt::print("{}", formatJson(list));
     return {};
   }
