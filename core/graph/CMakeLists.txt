@@ -1,6 +1,6 @@
 tenon_add_core_library(tenon_graph
   SOURCES EraseStorageTypes.cpp
-          Expressions.cpp FoldConstants.cpp FoldScales.cpp FormIntegerProducts.cpp
+          Expressions.cpp FoldConstants.cpp FoldScales.cpp HoistInvariants.cpp FormIntegerProducts.cpp
           IntegerProduct.cpp Passes.cpp Quantization.cpp Rewrites.cpp SimplifyArithmetic.cpp
           SimplifyViews.cpp SinkTransposes.cpp
   LIBRARIES tenon_evaluate)

@@ -10,6 +10,7 @@ namespace {
 
 void buildGraphPipeline(mlir::OpPassManager &passes) {
   passes.addPass(createEraseStorageTypes());
+  passes.addPass(createHoistInvariants());
   // Before folding, which would dequantize small weights and biases.
   passes.addPass(createFormIntegerProducts());
   passes.addPass(createFoldConstants());

@@ -28,6 +28,10 @@ def SimplifyArithmetic : Pass<"tn-simplify-arithmetic", "::mlir::ModuleOp"> {
   let summary = "Drop and cheapen elementwise ops with known operands";
 }
 
+def HoistInvariants : Pass<"tn-hoist-invariants", "::mlir::ModuleOp"> {
+  let summary = "Move what is the same in every iteration out of its loop";
+}
+
 def FoldScales : Pass<"tn-fold-scales", "::mlir::ModuleOp"> {
   let summary = "Fold a constant scale and shift of a convolution into its filter and bias";
 }

@@ -1,0 +1,51 @@
+#include "core/graph/Passes.h"
+#include "core/tn/Ops.h"
+
+#include <mlir/Transforms/LoopInvariantCodeMotionUtils.h>
+
+using namespace mlir;
+
+namespace tenon {
+
+#define GEN_PASS_DEF_HOISTINVARIANTS
+#include "core/graph/Passes.h.inc"
+
+namespace {
+
+/// An op depends on the symbols in its types as it does on its operands.
+bool usesAny(Operation *op, const DenseSet<uint64_t> &symbols) {
+  if (auto extent = dyn_cast<tn::ExtentOp>(op))
+    return symbols.contains(extent.getSymbol());
+  auto mentions = [&](Type type) {
+    auto extents = cast_if_present<AffineMapAttr>(cast<RankedTensorType>(type).getEncoding());
+    return extents && llvm::any_of(symbols, [&](uint64_t symbol) {
+             return extents.getValue().isFunctionOfSymbol(symbol);
+           });
+  };
+  return llvm::any_of(op->getResultTypes(), mentions);
+}
+
+void hoistFrom(tn::LoopOp loop) {
+  DenseSet<uint64_t> boundInside;
+  loop.walk([&](tn::BindOp bind) { boundInside.insert(bind.getSymbol()); });
+  auto isOutside = [&](Value value, Region *body) {
+    return !body->isAncestor(value.getParentRegion());
+  };
+  auto mayLeave = [&](Operation *op, Region *) {
+    auto staysInside = [&](Operation *part) {
+      return usesAny(part, boundInside) ? WalkResult::interrupt() : WalkResult::advance();
+    };
+    // An inner loop might never end, where the outer one would not have run it.
+    return isMemoryEffectFree(op) && !isa<tn::LoopOp, tn::IfOp>(op) &&
+           !op->walk(staysInside).wasInterrupted();
+  };
+  moveLoopInvariantCode({&loop.getBodyRegion()}, isOutside, mayLeave,
+                        [&](Operation *op, Region *) { op->moveBefore(loop); });
+}
+
+struct HoistInvariants : impl::HoistInvariantsBase<HoistInvariants> {
+  void runOnOperation() override { getOperation().walk(hoistFrom); }
+};
+
+} // namespace
+} // namespace tenon
