@@ -10,7 +10,7 @@ tenon_add_core_library(tenon_import
     ops/Containers.cpp ops/ControlFlow.cpp ops/Loops.cpp ops/RecurrentLayers.cpp
     ops/Activations.cpp ops/Elementwise.cpp ops/Generators.cpp ops/Indexing.cpp
     ops/MatrixProducts.cpp ops/Normalizations.cpp ops/Reductions.cpp ops/Shapes.cpp ops/Windows.cpp
-    ops/Sequential.cpp
+    ops/Selections.cpp ops/Sequential.cpp ops/Suppression.cpp
     ops/Attention.cpp
     ops/Casts.cpp ops/Determinant.cpp ops/Regions.cpp ops/Sampler.cpp StorageTypes.cpp
     ops/Einsum.cpp

@@ -27,6 +27,7 @@ const Converter *findConverter(llvm::StringRef op) {
     addRegions(all);
     addResize(all);
     addSampling(all);
+    addSelections(all);
     addSequential(all);
     addShapes(all);
     addSignals(all);

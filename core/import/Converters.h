@@ -63,6 +63,7 @@ void addReductions(Converters &converters);
 void addRegions(Converters &converters);
 void addResize(Converters &converters);
 void addSampling(Converters &converters);
+void addSelections(Converters &converters);
 void addSequential(Converters &converters);
 void addShapes(Converters &converters);
 void addSignals(Converters &converters);
