@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 
 from tests.conformance import support_page
+from tests.conformance.bounded import check_bounded
 from tests.conformance.errata import reconsider
 from tests.conformance.reports import check, summarize
 
@@ -23,6 +24,7 @@ def main() -> None:
     parser.add_argument(
         "--update", action="store_true", help=f"run on the NPU too, and rewrite docs/{PAGE.name}"
     )
+    parser.add_argument("--bounded", action="store_true", help="run with bounded dimensions too")
     args = parser.parse_args()
 
     results = {}
@@ -36,6 +38,13 @@ def main() -> None:
         for report in reports
         if report.is_fault
     ]
+    if args.bounded:
+        reports = check_bounded(args.tenon, CASES)
+        # Cases whose stored outputs are faulty have been judged above.
+        passed = {report.case for report in results["cpu"] if report.verdict == "pass"}
+        reports = [report for report in reports if report.case in passed]
+        print(f"With bounded dimensions: {summarize(reports)}")
+        faults += [f"bounded: {report}" for report in reports if report.is_fault]
     if args.update:
         PAGE.write_text(support_page.render(args.tenon, CASES, results))
     if faults:

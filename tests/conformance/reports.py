@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,14 +34,14 @@ class Report:
         return f"{self.verdict} {self.case}: {self.detail}"
 
 
-def check(tenon: Path, target: str, folder: Path) -> list[Report]:
+def check(tenon: Path, target: str, folder: Path, options: Sequence[str] = ()) -> list[Report]:
     """Returns a report for each case, from an empty kernel cache. It goes on after a crash."""
     cases = sorted(path.name for path in folder.iterdir() if path.is_dir())
     reports: list[Report] = []
     with tempfile.TemporaryDirectory() as cache:
         while remaining := cases[len(reports) :]:
             result = subprocess.run(
-                [tenon.resolve(), "check", "--target", target, *remaining],
+                [tenon.resolve(), "check", "--target", target, *options, *remaining],
                 cwd=folder,
                 env={**os.environ, "TENON_CACHE_DIR": cache},
                 capture_output=True,

@@ -1,7 +1,7 @@
 // RUN: tenon-opt %s --split-input-file --verify-diagnostics
 
 func.func @unbounded(%x: tensor<?xf32>) {
-  // expected-error @below {{must be bounded tensor}}
+  // expected-error @below {{must be static or bounded tensor}}
   %0 = tn.reshape %x : (tensor<?xf32>) -> tensor<4xf32>
   return
 }
@@ -72,9 +72,9 @@ func.func @broadcast_stretch(%x: tensor<2xf32>) {
 
 // -----
 
-func.func @broadcast_dynamic(%x: tensor<f32>) {
-  // expected-error @below {{cannot add a dynamic dimension}}
-  %0 = tn.broadcast %x {dimensions = array<i64>} : (tensor<f32>) -> tensor<?xf32, #tn.bounds<4>>
+func.func @constant_bounded() {
+  // expected-error @below {{cannot be bounded}}
+  %0 = tn.constant dense<0.0> : tensor<4xf32, affine_map<()[s0] -> (s0)>>
   return
 }
 
@@ -88,9 +88,65 @@ func.func @reshape_count(%x: tensor<4xf32>) {
 
 // -----
 
-func.func @reshape_dynamic(%x: tensor<?xf32, #tn.bounds<4>>) {
-  // expected-error @below {{needs one dynamic dimension}}
-  %0 = tn.reshape %x : (tensor<?xf32, #tn.bounds<4>>) -> tensor<4xf32>
+!list = tensor<4xf32, affine_map<()[s0] -> (s0)>>
+func.func @pad_bounded(%x: !list) {
+  // expected-error @below {{failed to infer}}
+  // expected-error @below {{only a static dimension can be padded or joined}}
+  %0 = tn.pad %x {low = array<i64: 0>, high = array<i64: 1>, value = 0.0 : f32} : (!list) -> tensor<5xf32>
+  return
+}
+
+// -----
+
+!list = tensor<4xf32, affine_map<()[s0] -> (s0)>>
+func.func @sort_bounded(%x: !list) {
+  // expected-error @below {{failed to infer}}
+  // expected-error @below {{only a static dimension can be sorted}}
+  %0 = tn.sort %x {axis = 0, descending = false} : (!list) -> tensor<4xi64>
+  return
+}
+
+// -----
+
+!rows = tensor<4xi64, affine_map<()[s0] -> (s0)>>
+!matrix = tensor<4x1xf32>
+func.func @scatter_bounded(%x: !matrix, %rows: !rows) {
+  // expected-error @below {{failed to infer}}
+  // expected-error @below {{needs a static number of updates}}
+  %0 = tn.scatter %x, %rows, %x : (!matrix, !rows, !matrix) -> !matrix
+  return
+}
+
+// -----
+
+func.func @loop_condition(%x: tensor<f32>) {
+  // expected-error @below {{must first carry}}
+  %0 = tn.loop (%x) : (tensor<f32>) -> tensor<f32> {
+  ^bb0(%y: tensor<f32>):
+    tn.yield %y : tensor<f32>
+  }
+  return
+}
+
+// -----
+
+func.func @loop_types(%c: tensor<i1>) {
+  // expected-error @below {{needs a body and results of the types that it carries}}
+  %0 = tn.loop (%c) : (tensor<i1>) -> tensor<i1> {
+    tn.yield %c : tensor<i1>
+  }
+  return
+}
+
+// -----
+
+func.func @if_yields(%c: tensor<i1>) {
+  // expected-error @below {{needs a body that yields its results}}
+  %0 = tn.if %c -> tensor<i1> {
+    tn.yield %c : tensor<i1>
+  } else {
+    tn.yield
+  }
   return
 }
 
@@ -291,7 +347,7 @@ func.func @window_reach(%x: tensor<4xf32>) {
 // -----
 
 func.func @iota_type() {
-  // expected-error @below {{needs a static shape of numbers}}
+  // expected-error @below {{needs a type of numbers}}
   %0 = tn.iota {axis = 0} : tensor<4xi1>
   return
 }

@@ -22,31 +22,28 @@ func.func @composite(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %y : tensor<4xf32>
 }
 
-!tokens = tensor<?xi64, #tn.bounds<512>>
-!rows = tensor<?x8xf32, #tn.bounds<512>>
-!columns = tensor<8x?xf32, #tn.bounds<512>>
-!scores = tensor<?x?xf32, #tn.bounds<512, 512>>
-!padded = tensor<?x8xf32, #tn.bounds<515>>
-!pooled = tensor<?x8xf32, #tn.bounds<257>>
-!joined = tensor<?x8xf32, #tn.bounds<267>>
-!image = tensor<1x?x8xf32, #tn.bounds<267>>
-!features = tensor<1x?x4xf32, #tn.bounds<263>>
+!tokens = tensor<512xi64, affine_map<()[s0] -> (s0)>>
+!best = tensor<512xf32, affine_map<()[s0] -> (s0)>>
+!rows = tensor<512x8xf32, affine_map<()[s0] -> (s0, 8)>>
+!columns = tensor<8x512xf32, affine_map<()[s0] -> (8, s0)>>
+!scores = tensor<512x512xf32, affine_map<()[s0] -> (s0, s0)>>
+!pooled = tensor<255x8xf32, affine_map<()[s0] -> ((s0 + 1) floordiv 2 - 1, 8)>>
+!image = tensor<1x512x8xf32, affine_map<()[s0] -> (1, s0, 8)>>
+!features = tensor<1x508x4xf32, affine_map<()[s0] -> (1, s0 - 4, 4)>>
 
 // CHECK-LABEL: @bounded
 func.func @bounded(%table: tensor<10x8xf32>, %ids: !tokens, %filter: tensor<3x4x4xf32>) -> !features {
   %rows = tn.gather %table, %ids {axis = 0} : (tensor<10x8xf32>, !tokens) -> !rows
   %columns = tn.transpose %rows {permutation = array<i64: 1, 0>} : (!rows) -> !columns
-  // CHECK: tn.contract {{.*}} -> tensor<?x?xf32, #tn.bounds<512, 512>>
+  // CHECK: tn.contract {{.*}} -> tensor<512x512xf32, #
   %scores = tn.contract %rows, %columns {lhs_batch = array<i64>, rhs_batch = array<i64>,
       lhs_contracting = array<i64: 1>, rhs_contracting = array<i64: 0>} : (!rows, !columns) -> !scores
-  %best = tn.reduce "max" %scores {axes = array<i64: 1>} : (!scores) -> tensor<?xf32, #tn.bounds<512>>
-  %spread = tn.broadcast %best {dimensions = array<i64: 0>} : (tensor<?xf32, #tn.bounds<512>>) -> !rows
-  %padded = tn.pad %spread {low = array<i64: 1, 0>, high = array<i64: 2, 0>, value = 0.0 : f32} : (!rows) -> !padded
-  %pooled = tn.window "sum" %padded {sizes = array<i64: 3, 1>, strides = array<i64: 2, 1>,
-      dilations = array<i64: 1, 1>} : (!padded) -> !pooled
-  %joined = tn.concat %pooled, %table {axis = 0} : (!pooled, tensor<10x8xf32>) -> !joined
-  %image = tn.reshape %joined : (!joined) -> !image
-  // CHECK: tn.convolve {{.*}} -> tensor<1x?x4xf32, #tn.bounds<263>>
+  %best = tn.reduce "max" %scores {axes = array<i64: 1>} : (!scores) -> !best
+  %spread = tn.broadcast %best {dimensions = array<i64: 0>} : (!best) -> !rows
+  %pooled = tn.window "sum" %spread {sizes = array<i64: 3, 1>, strides = array<i64: 2, 1>,
+      dilations = array<i64: 1, 1>} : (!rows) -> !pooled
+  %image = tn.reshape %spread : (!rows) -> !image
+  // CHECK: tn.convolve {{.*}} -> tensor<1x508x4xf32, #
   %features = tn.convolve %image, %filter {strides = array<i64: 1>, dilations = array<i64: 2>,
       groups = 2} : (!image, tensor<3x4x4xf32>) -> !features
   return %features : !features
