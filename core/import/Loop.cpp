@@ -72,10 +72,11 @@ FailureOr<Data> buildLoop(Node &node, Builder &b, const Loop &loop) {
     iterations = iterationsOf(b, node.peekExtents(loop.tripCount));
   std::optional<Problem> problem = drafts.attempt(roll);
   if (problem) {
+    bool hadBound = iterations.most.has_value();
     if (loop.tripCount)
       iterations = iterationsOf(b, findTripCount(node, b, loop.tripCount));
     guessIterations(node, b, loop, iterations);
-    if (iterations.most)
+    if (iterations.most && (!hadBound || !iterations.counters.empty()))
       problem = drafts.attempt(roll);
   }
   if (!problem)

@@ -108,7 +108,7 @@ Value fromStart(Builder &b, const Datum &sequence, Value position) {
 Value tensorAt(Node &node, Builder &b, const Datum &sequence, Value position) {
   const auto *listed = std::get_if<Sequence>(&sequence);
   if (listed && (node.peek(position) || !areAlike(listed->tensors))) {
-    std::optional<HostTensor> given = node.evaluate(position, "the position");
+    std::optional<HostTensor> given = node.evaluate(position, "the position among unlike tensors");
     int64_t length = std::ssize(listed->tensors);
     if (!given)
       return position;
