@@ -90,7 +90,7 @@ FailureOr<Data> buildLoop(Node &node, Builder &b, const Loop &loop) {
   // A fault of the body is the user's to mend, and unrolling shows it with the actual shapes.
   if (second->location != b.location())
     return drafts.report(*second);
-  if (second->message != problem->message)
+  if (!StringRef(problem->message).contains(second->message))
     problem->message += "; and the loop cannot be unrolled, because " + second->message;
   return drafts.report(*problem);
 }
