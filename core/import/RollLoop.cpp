@@ -212,10 +212,12 @@ LogicalResult LoopRoller::makeRoom(size_t index, size_t dimension, int64_t growt
   if (!iterations_.most)
     return b_.refuse("what it collects needs a bound: give the loop a trip count, as a constant or "
                      "as an input whose value is given when the model is compiled");
-  Form initial = *Form::of(b_, loop_.initial[index], firstInnerSymbol_);
+  int64_t initial =
+      Form::of(b_, loop_.initial[index], firstInnerSymbol_)->dimensions[dimension].most;
   int64_t &most = form.dimensions[dimension].most;
-  Extent needed = Extent(growth) * mostIterations() + initial.dimensions[dimension].most;
-  most = std::max(most, needed.bound());
+  // The first iteration may do more than grow, as when it fills a cache with a prompt.
+  int64_t afterFirst = std::max(most - growth, initial + growth);
+  most = std::max(most, (Extent(growth) * (mostIterations() - 1) + afterFirst).bound());
   slots_[index].growth[dimension] = growth;
   return success();
 }
