@@ -99,7 +99,7 @@ Value Builder::rearrange(Value x, const Shape &shape) {
     ordinal = map(Add, {map(Mul, {ordinal, to[axis]}), iota(to, axis)});
   Value row = scalar(ops_.getI64Type(), 0);
   Extent stride = 1;
-  for (Extent size : llvm::reverse(from.dropFirst())) {
+  for (Extent size : llvm::reverse(llvm::drop_begin(from))) {
     row = map(Add, {row, map(Mul, {map(Rem, {ordinal, size}), stride})});
     ordinal = map(Div, {ordinal, size});
     stride = stride * size.bound();

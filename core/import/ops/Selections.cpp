@@ -140,7 +140,8 @@ Outputs convertUnique(Node &node, Builder &b) {
 SmallVector<Value> trueCoordinates(Node &node, Builder &b, Value mask) {
   Value rest = truePositions(node, b, mask);
   SmallVector<Value> coordinates;
-  for (Extent size : llvm::reverse(shapeOf(mask).bounds())) {
+  Sizes bounds = shapeOf(mask).bounds();
+  for (Extent size : llvm::reverse(bounds)) {
     coordinates.insert(coordinates.begin(), b.map(Rem, {rest, size}));
     rest = b.map(Div, {rest, size});
   }
