@@ -39,16 +39,6 @@ func.func @packs_a_weight() -> tensor<2x2xi8> {
   return %packed : tensor<2x2xi8>
 }
 
-// CHECK-LABEL: @keeps_a_weight
-// CHECK: shared: "0x01000000010203"
-func.func @keeps_a_weight(%x: tensor<3xi8>) -> tensor<3xi8> {
-  %weights = tn.constant dense_resource<shared> : tensor<3xi8>
-  %sum = tn.map "add" %x, %weights : (tensor<3xi8>, tensor<3xi8>) -> tensor<3xi8>
-  return %sum : tensor<3xi8>
-}
-
-{-# dialect_resources: { builtin: { shared: "0x01000000010203" } } #-}
-
 // CHECK-LABEL: @inside_regions
 func.func @inside_regions(%go: tensor<i1>, %x: tensor<f32>) -> tensor<f32> {
   %two = tn.constant dense<2.0> : tensor<f32>
@@ -80,3 +70,13 @@ func.func @sum_to_an_extent(%size: tensor<i64>) -> tensor<f32> {
   %sum = tn.reduce "sum" %ones {axes = array<i64: 0>} : (!ones) -> tensor<f32>
   return %sum : tensor<f32>
 }
+
+// CHECK-LABEL: @keeps_a_weight
+// CHECK: shared: "0x01000000010203"
+func.func @keeps_a_weight(%x: tensor<3xi8>) -> tensor<3xi8> {
+  %weights = tn.constant dense_resource<shared> : tensor<3xi8>
+  %sum = tn.map "add" %x, %weights : (tensor<3xi8>, tensor<3xi8>) -> tensor<3xi8>
+  return %sum : tensor<3xi8>
+}
+
+{-# dialect_resources: { builtin: { shared: "0x01000000010203" } } #-}
