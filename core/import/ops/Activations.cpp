@@ -14,7 +14,7 @@ namespace {
 using enum tn::MapKind;
 
 /// An op that `build` computes from its one input, in f32 if that is a narrower float.
-Converter activation(std::function<Value(Node &, Builder &, Value)> build) {
+Converter activation(const std::function<Value(Node &, Builder &, Value)> &build) {
   return {1, [=](Node &node, Builder &b) {
             Value x = node.input(0);
             return b.cast(build(node, b, b.widen(x)), elementTypeOf(x));
