@@ -91,9 +91,14 @@ bool Section::has(std::string_view key) const {
 
 template <typename T>
 T Section::expect(std::string_view key, std::optional<T> value, std::string_view wanted) const {
-  if (!value)
-    reject(key, fmt::format("{}must be {}", has(key) ? "" : "is missing; it ", wanted));
-  return *std::move(value);
+  if (value)
+    return *std::move(value);
+  if (!has(key))
+    reject(key, fmt::format("is missing; it must be {}", wanted));
+  std::ostringstream found;
+  if (auto node = table_->values[key]; node.is_value())
+    found << ", not " << node;
+  reject(key, fmt::format("must be {}{}", wanted, found.view()));
 }
 
 int64_t Section::integer(std::string_view key, int64_t min, int64_t max) const {
@@ -114,7 +119,7 @@ bool Section::flag(std::string_view key) const {
 }
 
 std::string Section::name(std::string_view key) const {
-  return expect(key, asName(table_->values[key]), "a string of letters, digits, '_' and '-'");
+  return expect(key, asName(table_->values[key]), "a string of ASCII letters, digits, '_' and '-'");
 }
 
 size_t Section::choice(std::string_view key, std::span<const std::string_view> choices) const {

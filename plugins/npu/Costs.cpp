@@ -27,18 +27,13 @@ sim::Type vectorType(TenonElementType element) {
   return toChipType(element).value_or(sim::Type::Int32);
 }
 
-/// The engine that the work names if it has the route, or else the first that has.
-const sim::DmaEngine &engineFor(const sim::Chip &chip, sim::Route route, uint32_t named) {
-  auto hasRoute = [&](const sim::DmaEngine &dma) {
-    return std::ranges::find(dma.routes, route) != dma.routes.end();
-  };
-  if (named >= sim::kFirstDmaEngine && named < chip.engineCount() && hasRoute(chip.dma(named)))
-    return chip.dma(named);
-  if (auto first = std::ranges::find_if(chip.dmas, hasRoute); first != chip.dmas.end())
-    return *first;
-  throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
-                   fmt::format("no DMA engine copies from {} to {}", chip.memoryName(route.from),
-                               chip.memoryName(route.to)));
+const sim::DmaEngine &engineFor(const sim::Chip &chip, sim::Route route, uint32_t engine) {
+  if (engine < sim::kFirstDmaEngine || engine >= chip.engineCount() ||
+      std::ranges::count(chip.dma(engine).routes, route) == 0)
+    throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
+                     fmt::format("engine {} does not copy from {} to {}", engine,
+                                 chip.memoryName(route.from), chip.memoryName(route.to)));
+  return chip.dma(engine);
 }
 
 /// How long DRAM takes to serve `cores` cores that each move `bytes`.

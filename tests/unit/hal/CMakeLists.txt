@@ -6,6 +6,7 @@ tenon_add_unit_test(hal_test
     DriverContractTest.cpp
     ExecutorTest.cpp
     FilesTest.cpp
+    OptionsTest.cpp
     PluginTest.cpp
     RegistryTest.cpp
     ShapePolicyTest.cpp

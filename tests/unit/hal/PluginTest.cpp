@@ -181,6 +181,9 @@ TEST_F(PluginTest, RefusesMissingEntries) {
   EXPECT_EQ(fault(), "its driver table lacks 'wait_semaphore'");
   driver_.submit = nullptr;
   EXPECT_EQ(fault(), "its driver table lacks 'submit'");
+  const TenonOptionTable options{sizeof(options)};
+  plugin_.options = &options;
+  EXPECT_EQ(fault(), "its option table lacks 'list'");
   description_.struct_size = 0;
   EXPECT_EQ(fault(), "its description table lacks 'enumerate'");
   plugin_.description = nullptr;

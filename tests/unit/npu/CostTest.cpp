@@ -81,7 +81,7 @@ TEST_F(Cost, OfALocalCopy) {
   EXPECT_EQ(compiler.copyCost(work).nanoseconds, simulated(copy("local", "l1(0)", "lhs(0)", 5000)));
   std::swap(work.from_memory, work.to_memory);
   EXPECT_THAT([&] { compiler.copyCost(work); },
-              testing::ThrowsMessage<sdk::Error>("no DMA engine copies from lhs to l1"));
+              testing::ThrowsMessage<sdk::Error>("engine 3 does not copy from lhs to l1"));
 }
 
 TEST_F(Cost, OfAGroupIsItsSlowestResource) {

@@ -40,7 +40,8 @@ TEST(Chip, RefusesBadKeysWithTheirLine) {
 
 TEST(Chip, RefusesBadValuesWithTheirLine) {
   expectRefused("cores = 32", "cores = 0", "key 'cores' must be an integer from 1 to 4096");
-  expectRefused("cores = 32", "cores = 2.5", "key 'cores' must be an integer");
+  expectRefused("cores = 32", "cores = '2'",
+                "key 'cores' must be an integer from 1 to 4096, not '2'");
   expectRefused("name = \"l1\"", "name = \"l 1\"", "key 'scratchpad.name' must be a string of");
   expectRefused("overlap = false", "overlap = 0", "key 'matrix.overlap' must be true or false");
   expectRefused("\"block\"", "\"ws\"", R"(key 'matrix.dataflow' must be one of "block", )");
@@ -101,8 +102,9 @@ TEST(Settings, ChangeOnlyTheirKeys) {
   EXPECT_EQ(chip.scratchpads[*chip.findMemory("rhs")].bytes, 1024);
   EXPECT_EQ(chip.scratchpads[*chip.findMemory("lhs")].bytes, 65536);
   EXPECT_EQ(chip.matrix.macsPerCycle(Type::Fp32), 128);
-  EXPECT_THAT([] { preset("micro", {{"cores", 0}}); },
-              testing::ThrowsMessage<Error>("key 'cores' must be an integer from 1 to 4096"));
+  EXPECT_THAT(
+      [] { preset("micro", {{"cores", 0}}); },
+      testing::ThrowsMessage<Error>("key 'cores' must be an integer from 1 to 4096, not 0"));
 }
 
 TEST(Area, GrowsWithMemoriesCellsAndCores) {
