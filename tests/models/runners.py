@@ -47,6 +47,14 @@ def run_tenon(tenon: Path, case: Case, *options: str) -> tuple[Outputs, dict[str
         return outputs, json.loads(stats.read_text())
 
 
+def run_statistics(tenon: Path, case: Case, *options: str) -> dict[str, Any]:
+    """Returns only the statistics of `tenon run`, which `--timing-only` has too."""
+    with tempfile.TemporaryDirectory() as scratch:
+        stats = Path(scratch) / "stats.json"
+        call_tenon(tenon, "run", case, "--stats", stats, *options)
+        return dict(json.loads(stats.read_text()))
+
+
 def open_reference(case: Case, threads: int = 0) -> onnxruntime.InferenceSession:
     """Opens ONNX Runtime with its default optimizations. With 0 threads it uses every core."""
     options = onnxruntime.SessionOptions()
