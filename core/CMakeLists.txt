@@ -24,7 +24,7 @@ add_subdirectory(legalize)
 add_subdirectory(plan)
 
 tenon_add_core_library(tenon_pipeline
-  SOURCES Pipeline.cpp Verifiers.cpp
+  SOURCES Numerics.cpp Pipeline.cpp Verifiers.cpp
   LIBRARIES tenon_graph tenon_import tenon_legalize tenon_place tenon_plan)
 
 # Opened at run time, and only to compile. It stays loaded because programs point into its contexts.

@@ -154,6 +154,7 @@ public:
 
     PipelineSettings settings;
     settings.fusion = request.fusion;
+    settings.precision = request.precision;
     // A cached kernel skips the stages that a dump is meant to show.
     if (!request.cacheDirectory.empty() && request.dumpDirectory.empty())
       settings.cache.emplace(request.cacheDirectory);

@@ -1,5 +1,6 @@
 #include "core/Pipeline.h"
 
+#include "core/Numerics.h"
 #include "core/Verifiers.h"
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
@@ -68,9 +69,10 @@ void addOnKernels(OpPassManager &passes, StringRef name,
       }));
 }
 
-void buildGraph(OpPassManager &passes, const PipelineSettings & /*settings*/) {
+void buildGraph(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-graph", verifyGraph);
-  buildGraphPipeline(passes);
+  buildGraphPipeline(passes, graphOptionsFor(settings));
+  addOnModel(passes, "check-floats", checkFloats, settings);
 }
 
 void buildPlace(OpPassManager &passes, const PipelineSettings &settings) {

@@ -15,6 +15,7 @@ struct PipelineSettings {
   /// How many of the backends the user asked for. One more is the fallback.
   unsigned requestedCount = 0;
   hal::FusionLevel fusion = hal::FusionLevel::Loop;
+  hal::Precision precision = hal::Precision::Fp32;
   std::optional<KernelCache> cache;
 
   /// Loads a backend for each of `targets`, and for `fallback` unless it is among them.

@@ -76,26 +76,38 @@ bool keepsRows(Statement view) {
          map.getResults().back() == getAffineDimExpr(map.getNumDims() - 1, map.getContext());
 }
 
-/// Whether `producer` only widens integers, for a factor that the contraction does not yet widen.
-bool widensFactor(Statement producer, Value factor) {
-  auto cast = yieldedValue(producer).getDefiningOp<tn::MapOp>();
-  if (!cast || !factor.hasOneUse() || cast.getKind() != tn::MapKind::Cast ||
-      !isa<BlockArgument>(cast.getOperand(0)))
+/// Whether `statement` only casts its input to a wider type of the same sort.
+bool onlyWidens(Statement statement) {
+  auto cast = yieldedValue(statement).getDefiningOp<tn::MapOp>();
+  if (!cast || cast.getKind() != tn::MapKind::Cast || !isa<BlockArgument>(cast.getOperand(0)))
     return false;
-  auto from = dyn_cast<IntegerType>(cast.getOperand(0).getType());
-  auto to = dyn_cast<IntegerType>(cast.getType());
-  auto user = dyn_cast<tn::MapOp>(*factor.user_begin());
-  return from && to && from.getWidth() < to.getWidth() && user.getKind() == tn::MapKind::Mul;
+  const Type from = cast.getOperand(0).getType();
+  return from.isFloat() == cast.getType().isFloat() &&
+         from.getIntOrFloatBitWidth() < cast.getType().getIntOrFloatBitWidth();
+}
+
+/// The width at which `factor` of a contraction would be read, if that took in any widening.
+unsigned narrowestBits(Statement contraction, BlockArgument factor) {
+  auto producer = contraction.getMatchingOpOperand(factor)->get().getDefiningOp<Statement>();
+  const bool isWidened = cast<tn::MapOp>(*factor.user_begin()).getKind() == tn::MapKind::Cast;
+  if (isWidened || !producer || !onlyWidens(producer))
+    return factor.getType().getIntOrFloatBitWidth();
+  return yieldedValue(producer).getDefiningOp()->getOperand(0).getType().getIntOrFloatBitWidth();
 }
 
 bool isWorthFusing(Statement producer, OpOperand &operand, const Policy &policy) {
   auto consumer = cast<Statement>(operand.getOwner());
   // A contraction reads each element many times, and a matrix engine reads only memory.
-  if (contractionFactors(consumer))
-    return (isView(producer) ||
-            widensFactor(producer, consumer.getMatchingBlockArgument(&operand))) &&
-           (policy.copiesOperands || keepsRows(producer));
-  if (isView(producer))
+  if (const auto factors = contractionFactors(consumer)) {
+    const unsigned bits = narrowestBits(consumer, factors->front());
+    const bool narrowsBoth = bits == narrowestBits(consumer, factors->back()) &&
+                             bits < getElementTypeOrSelf(operand.get()).getIntOrFloatBitWidth();
+    return (isView(producer) || narrowsBoth) && (policy.copiesOperands || keepsRows(producer));
+  }
+  // A widening stays bare, to join each of its readers. Memory then holds the narrow type.
+  if (onlyWidens(consumer) && llvm::all_of(consumer->getUsers(), llvm::IsaPred<Statement>))
+    return false;
+  if (isView(producer) || onlyWidens(producer))
     return true;
   return mayFuse(policy.level, producer, consumer) && producer->hasOneUse() &&
          readsEachElementOnce(operand) &&

@@ -2,7 +2,7 @@
 // product reads both factors as they are stored, which is what an integer matrix engine can do.
 #include "core/graph/IntegerProduct.h"
 
-#include "core/tn/Constants.h"
+#include "core/graph/FixedPoint.h"
 
 #include <mlir/IR/TypeUtilities.h>
 
@@ -83,15 +83,19 @@ Value windowSums(Expressions &e, tn::ConvolveOp op, Value input) {
   Axes axes = llvm::to_vector(llvm::seq(op.getType().getRank()));
   auto groups = static_cast<int64_t>(op.getGroups());
   if (groups == 1 || groups == filter.back())
-    return e.spread(sums, op.getType().getShape(), axes);
-  Axes byGroup(typeOf(sums).getShape());
-  byGroup.push_back(filter.back() / groups);
-  return e.reshape(e.spread(sums, byGroup, axes), op.getType().getShape());
+    return e.spread(sums, op.getType(), axes);
+  SmallVector<tn::Extent> byGroup = tn::extentsOf(sums.getType());
+  byGroup.emplace_back(filter.back() / groups);
+  return e.reshape(e.spread(sums, tn::tensorOf(byGroup, getElementTypeOrSelf(sums)), axes),
+                   op.getType());
 }
 
 bool isKnownZero(Value integers) {
-  auto scalar = dyn_cast_if_present<IntegerAttr>(tn::splatValue(integers));
-  return scalar && scalar.getValue().isZero();
+  return uniformElement(integers) == 0;
+}
+
+Axes summedAxes(Operation *op, Value rhs) {
+  return tn::otherAxes(typeOf(rhs).getRank(), keptOfRhs(op).inFactor);
 }
 
 } // namespace
@@ -100,13 +104,16 @@ std::optional<IntegerProduct> IntegerProduct::of(Operation *op, Scaled lhs, Scal
   if (typeOf(rhs.values).getNumElements() == 0 || failed(moveToResult(lhs, keptOfLhs(op))) ||
       failed(moveToResult(rhs, keptOfRhs(op))))
     return std::nullopt;
+  if (!staticCount(rhs.values, summedAxes(op, rhs.values)) && !isKnownZero(lhs.zero) &&
+      !isKnownZero(rhs.zero))
+    return std::nullopt;
   return IntegerProduct(op, std::move(lhs), std::move(rhs));
 }
 
 int64_t IntegerProduct::termCount() const {
   RankedTensorType type = typeOf(rhs_.values);
   int64_t count = 1;
-  for (int64_t axis : tn::otherAxes(type.getRank(), keptOfRhs(op_).inFactor))
+  for (int64_t axis : summedAxes(op_, rhs_.values))
     count *= type.getDimSize(axis);
   return count;
 }
@@ -120,16 +127,15 @@ std::string IntegerProduct::name(StringRef prefix) const {
 }
 
 /// The sums of the right factor are an operand, so that those of a weight fold.
-SmallVector<Value> IntegerProduct::operands(Expressions &e) const {
-  return {lhs_.values, rhs_.values, lhs_.zero, rhs_.zero,
-          sumAllBut(e, rhs_.values, keptOfRhs(op_).inFactor)};
+SmallVector<Value> IntegerProduct::operands(Value rhsSums) const {
+  return {lhs_.values, rhs_.values, lhs_.zero, rhs_.zero, rhsSums};
 }
 
 SmallVector<NamedAttribute> IntegerProduct::parameters(Builder &builder) const {
   SmallVector<NamedAttribute> all(op_->getAttrDictionary().getValue());
   all.emplace_back("lhs_zero_axes", builder.getDenseI64ArrayAttr(lhs_.axes));
   all.emplace_back("rhs_zero_axes", builder.getDenseI64ArrayAttr(rhs_.axes));
-  all.emplace_back("accumulator_bits", builder.getI64IntegerAttr(32));
+  all.push_back(accumulatorParameter(builder));
   return all;
 }
 
@@ -137,49 +143,66 @@ Value IntegerProduct::lhsSums(Expressions &e, Value lhs) const {
   if (auto convolve = dyn_cast<tn::ConvolveOp>(op_))
     return windowSums(e, convolve, lhs);
   KeptAxes kept = keptOfLhs(op_);
-  return e.spread(sumAllBut(e, lhs, kept.inFactor), shape(), kept.inResult);
+  return e.spread(sumAllBut(e, lhs, kept.inFactor), type(), kept.inResult);
 }
 
 Value IntegerProduct::accumulate(Expressions &e, ValueRange inputs) const {
-  auto type = RankedTensorType::get(shape(), e.ops().getI32Type());
-  SmallVector<Value> factors = {widen(e, inputs[0]), widen(e, inputs[1])};
-  ArrayRef<NamedAttribute> attributes = op_->getAttrDictionary().getValue();
-  Value total = isa<tn::ConvolveOp>(op_) ? e.create<tn::ConvolveOp>(type, factors, attributes)
-                                         : e.create<tn::ContractOp>(type, factors, attributes);
-
-  Value lhsZero = widen(e, e.spread(inputs[2], shape(), lhs_.axes));
+  Value total = e.redo(op_, {widen(e, inputs[0]), widen(e, inputs[1])});
+  Value lhsZero = e.spread(widen(e, inputs[2]), type(), lhs_.axes);
   if (!isKnownZero(lhs_.zero)) {
-    Value rhsSums = e.spread(inputs[4], shape(), keptOfRhs(op_).inResult);
+    Value rhsSums = e.spread(inputs[4], type(), keptOfRhs(op_).inResult);
     total = e.map(Sub, {total, e.map(Mul, {lhsZero, rhsSums})});
   }
-  if (!isKnownZero(rhs_.zero)) {
-    Value terms = e.splat(type, static_cast<int32_t>(termCount()));
-    Value centered = e.map(Sub, {lhsSums(e, inputs[0]), e.map(Mul, {lhsZero, terms})});
-    Value rhsZero = widen(e, e.spread(inputs[3], shape(), rhs_.axes));
-    total = e.map(Sub, {total, e.map(Mul, {rhsZero, centered})});
+  if (isKnownZero(rhs_.zero))
+    return total;
+  Value centered = lhsSums(e, inputs[0]);
+  if (!isKnownZero(lhs_.zero)) {
+    Value terms = e.splat(type(), e.ops().getI32Type(), static_cast<int32_t>(termCount()));
+    centered = e.map(Sub, {centered, e.map(Mul, {lhsZero, terms})});
   }
-  return total;
+  Value rhsZero = e.spread(widen(e, inputs[3]), type(), rhs_.axes);
+  return e.map(Sub, {total, e.map(Mul, {rhsZero, centered})});
+}
+
+Value IntegerProduct::lhsCorrection(Expressions &e, Value rhsSums) const {
+  Type row = rhsSums.getType();
+  Value rhsZero = e.spread(widen(e, rhs_.zero), row, Axes(rhs_.axes.size(), 0));
+  Value terms = e.splat(row, e.ops().getI32Type(), static_cast<int32_t>(termCount()));
+  return e.map(Mul, {e.spread(widen(e, lhs_.zero), row, {}),
+                     e.map(Sub, {e.map(Mul, {rhsZero, terms}), rhsSums})});
 }
 
 Value IntegerProduct::sums(Expressions &e) const {
-  return e.composite(name("integer"), operands(e), parameters(e.ops()),
+  Value rhsSums = sumAllBut(e, rhs_.values, keptOfRhs(op_).inFactor);
+  return e.composite(name("integer"), operands(rhsSums), parameters(e.ops()),
                      [&](ValueRange inputs) { return accumulate(e, inputs); });
 }
 
-Value IntegerProduct::requantized(Expressions &e, const Requantization &result) const {
-  SmallVector<Value> all = operands(e);
-  all.append({result.bias, result.multiplier, result.zero});
+Value IntegerProduct::requantized(Expressions &e, Requantization rule) const {
+  int64_t last = type().getRank() - 1;
+  IntegerProduct product = *this;
+  Value rhsSums = sumAllBut(e, rhs_.values, keptOfRhs(op_).inFactor);
+  if (keptOfRhs(op_).inResult == Axes{last}) {
+    rule.bias = e.map(Add, {rule.bias, lhsCorrection(e, rhsSums)});
+    product.lhs_.zero = e.constant({}, e.ops().getI8Type(), 0.0);
+  }
+  SmallVector<Value> all = product.operands(rhsSums);
+  size_t shared = all.size();
+  all.append({rule.bias, rule.zero, rule.multiplier});
+  if (rule.shift)
+    all.push_back(rule.shift);
   SmallVector<NamedAttribute> stated = parameters(e.ops());
   stated.push_back(roundingParameter(e.ops()));
 
-  Type real = getElementTypeOrSelf(result.multiplier);
-  int64_t last = std::ssize(shape()) - 1;
   return e.composite(name("quantized"), all, stated, [&](ValueRange inputs) {
-    ValueRange own = inputs.take_back(3);
-    Value total = e.map(Add, {accumulate(e, inputs), e.spread(own[0], shape(), last)});
-    Value steps = e.map(Mul, {e.cast(total, real), e.spread(own[1], shape(), last)});
-    Value zero = e.cast(e.spread(own[2], shape(), {}), real);
-    return e.cast(e.map(Add, {e.map(Round, {steps}), zero}), getElementTypeOrSelf(result.zero));
+    ValueRange own = inputs.drop_front(shared);
+    Value total = e.map(Add, {product.accumulate(e, inputs), e.spread(own[0], type(), last)});
+    if (rule.shift)
+      return requantize(e, total, {own[2], own[3]}, own[1], last);
+    Type real = getElementTypeOrSelf(rule.multiplier);
+    Value steps = e.map(Mul, {e.cast(total, real), e.spread(own[2], type(), last)});
+    Value zero = e.spread(e.cast(own[1], real), type(), {});
+    return e.cast(e.map(Add, {e.map(Round, {steps}), zero}), getElementTypeOrSelf(rule.zero));
   });
 }
 

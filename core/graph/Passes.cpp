@@ -8,14 +8,18 @@ namespace {
 #include "core/graph/Passes.h.inc"
 } // namespace
 
-void buildGraphPipeline(mlir::OpPassManager &passes) {
+void buildGraphPipeline(mlir::OpPassManager &passes, const GraphOptions &options) {
   passes.addPass(createEraseStorageTypes());
   passes.addPass(createHoistInvariants());
   // Before folding, which would dequantize small weights and biases.
-  passes.addPass(createFormIntegerProducts());
+  passes.addPass(createHoistQuantization());
+  passes.addPass(createFormIntegerProducts({options.inFixedPoint}));
   passes.addPass(createFoldConstants());
   // Before simplifying, which turns some transposes into reshapes that no longer cancel.
   passes.addPass(createSinkTransposes());
+  // After the transposes, which stop at composites.
+  if (options.inFixedPoint)
+    passes.addPass(createFormIntegerLayers());
   passes.addPass(createSimplifyViews());
   passes.addPass(createFoldConstants());
   passes.addPass(createSimplifyArithmetic());
@@ -24,6 +28,13 @@ void buildGraphPipeline(mlir::OpPassManager &passes) {
   passes.addPass(createSimplifyViews());
   passes.addPass(createFoldConstants());
   passes.addPass(mlir::createCSEPass());
+  // After the scales, so that each weight is rounded once.
+  if (options.precision) {
+    passes.addPass(createReducePrecision(*options.precision));
+    passes.addPass(createFoldConstants());
+  }
+  // After the last folding, which would widen the weights.
+  passes.addPass(createWidenProducts());
 }
 
 void registerGraphPasses() {

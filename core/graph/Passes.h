@@ -10,8 +10,16 @@ namespace tenon {
 #define GEN_PASS_DECL
 #include "core/graph/Passes.h.inc"
 
+/// How the stage chooses the types in which a model computes.
+struct GraphOptions {
+  /// Without these, f32 stays f32.
+  std::optional<ReducePrecisionOptions> precision;
+  /// Whether quantized layers compute without floats.
+  bool inFixedPoint = false;
+};
+
 /// Adds the whole stage to `passes`, which runs on a module.
-void buildGraphPipeline(mlir::OpPassManager &passes);
+void buildGraphPipeline(mlir::OpPassManager &passes, const GraphOptions &options);
 
 /// Makes each pass of the stage available by name.
 void registerGraphPasses();

@@ -7,8 +7,27 @@ def EraseStorageTypes : Pass<"tn-erase-storage-types", "::mlir::ModuleOp"> {
   let summary = "Replace the narrow types that are only stored by the ui8 of their codes";
 }
 
+def HoistQuantization : Pass<"tn-hoist-quantization", "::mlir::ModuleOp"> {
+  let summary = "Make 8-bit tensors signed, and quantize before the ops that only select elements";
+}
+
 def FormIntegerProducts : Pass<"tn-form-integer-products", "::mlir::ModuleOp"> {
   let summary = "Compute contractions and convolutions of dequantized tensors in integers";
+  let options = [Option<"inFixedPoint", "fixed-point", "bool", "false",
+                        "Requantize by a multiplier and a shift">];
+}
+
+def FormIntegerLayers : Pass<"tn-form-integer-layers", "::mlir::ModuleOp"> {
+  let summary = "Compute sums, pools and activations between quantized tensors in integers";
+}
+
+def ReducePrecision : Pass<"tn-reduce-precision", "::mlir::ModuleOp"> {
+  let summary = "Give f32 tensors a 16-bit type where that is safe";
+  let options = [Option<"bfloat", "bfloat", "bool", "false", "Use bf16 rather than f16">];
+}
+
+def WidenProducts : Pass<"tn-widen-products", "::mlir::ModuleOp"> {
+  let summary = "Sum the products of 16-bit floats in f32";
 }
 
 // On the module, since functions can share the resources that folding frees.

@@ -1,8 +1,9 @@
 #include "core/graph/Quantization.h"
 
-#include "core/graph/Rewrites.h"
-
+#include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
+
+#include <cmath>
 
 using namespace mlir;
 
@@ -13,11 +14,45 @@ using enum tn::MapKind;
 
 constexpr llvm::StringLiteral kAxes = "axes";
 
+Value padWithZeroPoint(Expressions &e, const Scaled &tensor, tn::PadOp pad) {
+  auto padWith = [&](Value x, double border) {
+    return e.create<tn::PadOp>(x, pad.getLow(), pad.getHigh(),
+                               e.ops().getI8IntegerAttr(static_cast<int8_t>(border)));
+  };
+  if (std::optional<double> zero = uniformElement(tensor.zero))
+    return padWith(tensor.values, *zero);
+  // A border is a constant, but flipping the zero point's bits before and after makes it that.
+  auto flip = [&](Value x) { return e.map(Xor, {x, e.spread(tensor.zero, x.getType(), {})}); };
+  return flip(padWith(flip(tensor.values), 0));
+}
+
+/// Applies `view` to the integers instead of the numbers, if that is the same.
+std::optional<Scaled> moveBefore(Expressions &e, Operation *view, Scaled tensor) {
+  if (auto transpose = dyn_cast<tn::TransposeOp>(view))
+    return transposed(e, tensor, transpose.getPermutation());
+  if (auto broadcast = dyn_cast<tn::BroadcastOp>(view)) {
+    for (int64_t &axis : tensor.axes)
+      axis = broadcast.getDimensions()[axis];
+  } else if (!tensor.axes.empty()) {
+    return std::nullopt;
+  }
+  auto pad = dyn_cast<tn::PadOp>(view);
+  if (pad && !matchPattern(pad.getValue(), m_Zero()) &&
+      !matchPattern(pad.getValue(), m_AnyZeroFloat()))
+    return std::nullopt;
+  tensor.values = pad ? padWithZeroPoint(e, tensor, pad) : e.redo(view, tensor.values);
+  return tensor;
+}
+
+} // namespace
+
 NamedAttribute axesParameter(Builder &builder, ArrayRef<int64_t> axes) {
   return {kAxes, builder.getDenseI64ArrayAttr(axes)};
 }
 
-} // namespace
+NamedAttribute accumulatorParameter(Builder &builder) {
+  return {"accumulator_bits", builder.getI64IntegerAttr(32)};
+}
 
 NamedAttribute roundingParameter(Builder &builder) {
   return {"rounding", builder.getStringAttr("half_even")};
@@ -27,8 +62,23 @@ Type workingType(Type type) {
   return isa<Float16Type, BFloat16Type>(type) ? Float32Type::get(type.getContext()) : type;
 }
 
+Scaled Grid::over(Expressions &e, Value values) const {
+  return {values, e.constant({}, real, scale), e.constant({}, e.ops().getI8Type(), zero), {}};
+}
+
+std::optional<Grid> gridOf(const Scaled &tensor) {
+  Type real = getElementTypeOrSelf(tensor.scale);
+  if (!real.isFloat() || !getElementTypeOrSelf(tensor.zero).isSignlessInteger(8))
+    return std::nullopt;
+  std::optional<double> scale = uniformElement(tensor.scale);
+  std::optional<double> zero = uniformElement(tensor.zero);
+  if (!scale || !zero || !std::isfinite(*scale) || *scale <= 0)
+    return std::nullopt;
+  return Grid{*scale, *zero, real};
+}
+
 Value quantize(Expressions &e, const Scaled &numbers) {
-  ArrayRef<int64_t> shape = typeOf(numbers.values).getShape();
+  Type shape = numbers.values.getType();
   Type working = workingType(getElementTypeOrSelf(numbers.scale));
   auto decompose = [&](ValueRange inputs) {
     Value steps = e.map(Div, {inputs[0], e.spread(inputs[1], shape, numbers.axes)});
@@ -43,8 +93,7 @@ Value quantize(Expressions &e, const Scaled &numbers) {
 Value dequantize(Expressions &e, const Scaled &integers) {
   Type type = getElementTypeOrSelf(integers.scale);
   auto widen = [&](Value parameter) {
-    return e.cast(e.spread(parameter, typeOf(integers.values).getShape(), integers.axes),
-                  workingType(type));
+    return e.cast(e.spread(parameter, integers.values.getType(), integers.axes), workingType(type));
   };
   auto decompose = [&](ValueRange inputs) {
     Value steps = e.map(Sub, {e.cast(inputs[0], workingType(type)), widen(inputs[2])});
@@ -59,9 +108,25 @@ std::optional<Scaled> scaledOperand(Operation *op, StringRef name) {
   if (!composite || composite.getName() != name || op->getNumOperands() != 3)
     return std::nullopt;
   auto axes = composite.getParameters().getAs<DenseI64ArrayAttr>(kAxes);
-  if (!axes || !staticTypeOf(op->getOperand(0)))
+  if (!axes)
     return std::nullopt;
   return Scaled{op->getOperand(0), op->getOperand(1), op->getOperand(2), Axes(axes.asArrayRef())};
+}
+
+std::optional<Scaled> integersOf(Expressions &e, Value value) {
+  SmallVector<Operation *> views;
+  Operation *source = value.getDefiningOp();
+  while (isa_and_present<tn::BroadcastOp, tn::PadOp, tn::ReshapeOp, tn::SliceOp, tn::TransposeOp>(
+      source)) {
+    views.push_back(source);
+    source = source->getOperand(0).getDefiningOp();
+  }
+  std::optional<Scaled> tensor = scaledOperand(source, kDequantize);
+  if (!tensor || !getElementTypeOrSelf(tensor->values).isSignlessInteger(8))
+    return std::nullopt;
+  for (Operation *view : llvm::reverse(views))
+    tensor = tensor ? moveBefore(e, view, *tensor) : std::nullopt;
+  return tensor;
 }
 
 Scaled transposed(Expressions &e, const Scaled &tensor, ArrayRef<int64_t> permutation) {

@@ -20,17 +20,37 @@ struct Scaled {
   Axes axes;
 };
 
+/// The rule of a whole i8 tensor, known at compile time. Its scale is positive.
+struct Grid {
+  double scale;
+  double zero;
+  /// The type of the numbers.
+  mlir::Type real;
+
+  Scaled over(Expressions &e, mlir::Value values) const;
+  bool operator==(const Grid &) const = default;
+};
+
+std::optional<Grid> gridOf(const Scaled &tensor);
+
 /// Rounds `values / scale` to even, then adds `zero`, and saturates.
 mlir::Value quantize(Expressions &e, const Scaled &numbers);
 mlir::Value dequantize(Expressions &e, const Scaled &integers);
 
-/// The operands of `op`, if it is a static composite called `name`, one of the two above.
+/// The operands of `op`, if it is a composite called `name`, one of the two above.
 std::optional<Scaled> scaledOperand(mlir::Operation *op, llvm::StringRef name);
+
+/// The i8 tensor that `value` dequantizes, perhaps through views or a border of zeros, which are
+/// redone on the integers. It may leave unused ops behind.
+std::optional<Scaled> integersOf(Expressions &e, mlir::Value value);
 
 /// Transposes the values, and the scales and zero points to suit.
 Scaled transposed(Expressions &e, const Scaled &tensor, llvm::ArrayRef<int64_t> permutation);
 
-/// The parameter by which a composite states that it rounds halves to even.
+// The parameters by which a composite states the axes along which its scales vary, that it sums in
+// 32 bits, and that it rounds halves to even.
+mlir::NamedAttribute axesParameter(mlir::Builder &builder, llvm::ArrayRef<int64_t> axes);
+mlir::NamedAttribute accumulatorParameter(mlir::Builder &builder);
 mlir::NamedAttribute roundingParameter(mlir::Builder &builder);
 
 /// f32 for the narrower floats, and otherwise `type`.

@@ -25,6 +25,11 @@ bool isAll(Value value, double number) {
   return integer && integer.getValue().roundToDouble() == number;
 }
 
+bool isIdentityOf(tn::ReduceKind kind, Value value) {
+  TypedAttr scalar = tn::splatValue(value);
+  return scalar && scalar == tn::identityOf(kind, scalar.getType());
+}
+
 /// The operand that `op` returns unchanged; otherwise null.
 Value passedThrough(tn::MapOp op) {
   Value x = op.getInputs().front();
@@ -39,6 +44,10 @@ Value passedThrough(tn::MapOp op) {
   case MapKind::Div:
   case MapKind::Pow:
     return isAll(y, 1) ? x : nullptr;
+  case MapKind::Max:
+    return isIdentityOf(tn::ReduceKind::Max, y) ? x : nullptr;
+  case MapKind::Min:
+    return isIdentityOf(tn::ReduceKind::Min, y) ? x : nullptr;
   case MapKind::Select:
     return isAll(x, 1) ? op.getInputs()[1] : isAll(x, 0) ? y : nullptr;
   case MapKind::Cast:

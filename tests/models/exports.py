@@ -5,6 +5,7 @@ PyTorch and the model libraries take seconds to import, so each function imports
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 Tensors = dict[str, NDArray[Any]]
+Writer = Callable[[Path, Tensors], None]
 
 DLRM_ROWS = 10_000
 """The length of each embedding table."""
@@ -25,13 +27,12 @@ def export(network: Any, path: Path, example: Tensors) -> None:
     torch.onnx.export(network.eval(), (), path, kwargs=arguments, verbose=False)
 
 
-def export_timm(network: Any, path: Path) -> None:
+def export_timm(network: Any, path: Path, example: Tensors) -> None:
     import torch
 
-    example = torch.zeros(1, 3, 224, 224)
     torch.onnx.export(
         network.eval(),
-        (example,),
+        (torch.from_numpy(example["image"]),),
         path,
         input_names=["image"],
         output_names=["logits"],
@@ -39,20 +40,24 @@ def export_timm(network: Any, path: Path) -> None:
     )
 
 
-def resnet50(path: Path, _example: Tensors) -> None:
+def resnet50(path: Path, example: Tensors) -> None:
     import timm
 
-    export_timm(timm.create_model("resnet50.a1_in1k", pretrained=True), path)
+    export_timm(timm.create_model("resnet50.a1_in1k", pretrained=True), path, example)
 
 
-def quantize_resnet50(path: Path, example: Tensors, form: str, activations: str) -> None:
+def resnet50_batch8(path: Path, example: Tensors) -> None:
+    resnet50(path, example)
+
+
+def quantize(write: Writer, path: Path, example: Tensors, form: str, activations: str) -> None:
     """With ONNX Runtime's tool, a scale for each channel, and the example as calibration data."""
     from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
     batches = iter([example])
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         source = Path(scratch) / path.name
-        resnet50(source, example)
+        write(source, example)
         quantize_static(
             source,
             path,
@@ -64,11 +69,11 @@ def quantize_resnet50(path: Path, example: Tensors, form: str, activations: str)
 
 
 def resnet50_qdq(path: Path, example: Tensors) -> None:
-    quantize_resnet50(path, example, "QDQ", "QInt8")
+    quantize(resnet50, path, example, "QDQ", "QInt8")
 
 
 def resnet50_qoperator(path: Path, example: Tensors) -> None:
-    quantize_resnet50(path, example, "QOperator", "QUInt8")
+    quantize(resnet50, path, example, "QOperator", "QUInt8")
 
 
 def mobilenet_v2(path: Path, example: Tensors) -> None:
@@ -80,7 +85,11 @@ def mobilenet_v2(path: Path, example: Tensors) -> None:
     network = timm.create_model("mobilenetv2_100", bn_momentum=1.0)
     with torch.no_grad():
         network.train()(torch.randn(4, *example["image"].shape[1:]))
-    export_timm(network, path)
+    export_timm(network, path, example)
+
+
+def mobilenet_v2_int8(path: Path, example: Tensors) -> None:
+    quantize(mobilenet_v2, path, example, "QDQ", "QInt8")
 
 
 def minilm(path: Path, _example: Tensors) -> None:
@@ -99,6 +108,10 @@ def bert(path: Path, example: Tensors) -> None:
     from transformers import BertModel
 
     export(BertModel.from_pretrained("google-bert/bert-base-uncased"), path, example)
+
+
+def bert_batch8(path: Path, example: Tensors) -> None:
+    bert(path, example)
 
 
 def gpt2(path: Path, example: Tensors) -> None:

@@ -5,7 +5,6 @@ Each model is fetched or exported once, into build/models.
 
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tests.models import exports
-from tests.models.exports import Tensors
+from tests.models.exports import Tensors, Writer
 
 MODELS_DIR = Path(__file__).resolve().parents[2] / "build" / "models"
 
@@ -23,11 +22,9 @@ class Case:
     """A model with one set of inputs."""
 
     name: str
-    write: Callable[[Path, Tensors], None]
+    write: Writer
     """Writes the model to a file, given example inputs. Cases that share this share the file."""
     inputs: Tensors
-    needs_no_fallback: bool = False
-    """Whether each target must run every op itself."""
     is_quantized: bool = False
 
     def model(self) -> Path:
@@ -70,9 +67,8 @@ def sentence_inputs(length: int) -> Tensors:
 CASES = {
     case.name: case
     for case in (
-        Case(
-            "resnet50", exports.resnet50, {"image": normal(1, 3, 224, 224)}, needs_no_fallback=True
-        ),
+        Case("resnet50", exports.resnet50, {"image": normal(1, 3, 224, 224)}),
+        Case("resnet50-batch8", exports.resnet50_batch8, {"image": normal(8, 3, 224, 224)}),
         Case("minilm-37", exports.minilm, sentence_inputs(37)),
         Case("minilm-128", exports.minilm, sentence_inputs(128)),
         Case(
@@ -89,7 +85,18 @@ CASES = {
         ),
         Case("minilm-int8", exports.minilm_quantized, sentence_inputs(128), is_quantized=True),
         Case("mobilenet-v2", exports.mobilenet_v2, {"image": normal(1, 3, 224, 224)}),
+        Case(
+            "mobilenet-v2-int8",
+            exports.mobilenet_v2_int8,
+            {"image": normal(1, 3, 224, 224)},
+            is_quantized=True,
+        ),
         Case("bert", exports.bert, sentence_inputs(128)),
+        Case(
+            "bert-batch8",
+            exports.bert_batch8,
+            {name: np.repeat(row, 8, axis=0) for name, row in sentence_inputs(128).items()},
+        ),
         Case("gpt2", exports.gpt2, {"input_ids": indices(50257, 1, 64)}),
         Case("vit", exports.vit, {"pixel_values": normal(1, 3, 224, 224)}),
         Case(

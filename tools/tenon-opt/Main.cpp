@@ -30,6 +30,11 @@ struct Options {
       "fusion", cl::desc("How much to fuse"), cl::init(hal::FusionLevel::Loop),
       cl::values(clEnumValN(hal::FusionLevel::None, "none", "Only within a node"),
                  clEnumValN(hal::FusionLevel::Loop, "loop", "Producers and epilogues"))};
+  cl::opt<hal::Precision> precision{
+      "precision", cl::desc("The type for f32 tensors"), cl::init(hal::Precision::Fp32),
+      cl::values(clEnumValN(hal::Precision::Fp32, "fp32", "Leave them"),
+                 clEnumValN(hal::Precision::Fp16, "fp16", "f16 where that is safe"),
+                 clEnumValN(hal::Precision::Bf16, "bf16", "bf16 where that is safe"))};
   cl::opt<bool> splitInput{"split-input-file",
                            cl::desc("Process each part between // ----- lines")};
   cl::opt<bool> verifyDiagnostics{"verify-diagnostics",
@@ -110,6 +115,7 @@ private:
     loadCoreDialects(context);
     PipelineSettings settings;
     settings.fusion = options_->fusion;
+    settings.precision = options_->precision;
     settings_ = &settings;
     if (failed(settings.loadBackends(context, targets_, fallback_)))
       return failure();

@@ -19,6 +19,7 @@ struct CompileOptions {
   /// Each TARGET.KEY=VALUE.
   std::vector<std::string> targetOptions;
   std::optional<std::string> fusion;
+  std::optional<std::string> precision;
   std::filesystem::path dumpDirectory;
   std::vector<std::filesystem::path> plugins;
 };

@@ -71,6 +71,9 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
   app.add_option("--fusion", options.fusion, "none, loop, or all (default)")
       ->option_text("LEVEL")
       ->check(CLI::IsMember({"none", "loop", "stitch", "all"}));
+  app.add_option("--precision", options.precision, "fp32 (default), fp16 or bf16, for fp32 models")
+      ->option_text("TYPE")
+      ->check(CLI::IsMember({"fp32", "fp16", "bf16"}));
   addPath(app, "--dump-ir", "DIR", options.dumpDirectory, "Write the IR after each stage");
   addPlugins(app, options.plugins);
 }

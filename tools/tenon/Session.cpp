@@ -86,6 +86,8 @@ hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
     return hal::fail("so {} cannot apply", options_.fusion ? "--fusion" : "--dump-ir");
   if (!options_.targetOptions.empty())
     return hal::fail("so --option cannot apply");
+  if (options_.precision)
+    return hal::fail("so --precision cannot apply");
   bool fellBack = !artifact.fallbacks.empty();
   if (options_.noFallback && fellBack)
     return hal::fail("with a fallback for {}, which --no-fallback forbids",
@@ -109,6 +111,8 @@ hal::Result<hal::CompileRequest> Session::makeRequest(const Model &model) const 
     request.fallback = host;
   if (options_.fusion == "none")
     request.fusion = hal::FusionLevel::None;
+  if (options_.precision.value_or("fp32") != "fp32")
+    request.precision = options_.precision == "fp16" ? hal::Precision::Fp16 : hal::Precision::Bf16;
   request.cacheDirectory = hal::cacheDirectory();
   request.dumpDirectory = options_.dumpDirectory;
   std::vector<TargetSetting> settings;

@@ -13,6 +13,8 @@ mlir::Value matMul(Builder &b, mlir::Value lhs, mlir::Value rhs);
 mlir::Value transposedProduct(Node &node, Builder &b, mlir::Value lhs, mlir::Value rhs);
 /// Conv with the attributes of `node`, whose first input has the shape of `x`. `bias` may be null.
 mlir::Value convolve(Node &node, Builder &b, mlir::Value x, mlir::Value filter, mlir::Value bias);
+/// AveragePool, likewise.
+mlir::Value averagePool(Node &node, Builder &b, mlir::Value x);
 
 /// `axes` must be axes of `x`, and `bias` may be null.
 mlir::Value layerNorm(Builder &b, mlir::Value x, mlir::Value scale, mlir::Value bias,

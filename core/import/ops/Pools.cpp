@@ -1,6 +1,7 @@
 // Pooling. Padding becomes a `tn.pad` of its own.
 #include "core/import/Converters.h"
 #include "core/import/Coordinates.h"
+#include "core/import/ops/Layers.h"
 #include "core/import/ops/Slides.h"
 
 #include <llvm/Support/CheckedArithmetic.h>
@@ -75,28 +76,7 @@ Outputs convertMaxPool(Node &node, Builder &b) {
 }
 
 Outputs convertAveragePool(Node &node, Builder &b) {
-  FailureOr<Slides> slides = readSlides(node, b);
-  if (failed(slides))
-    return failure();
-  Value sums = pool(b, ReduceKind::Sum, b.widen(node.input(0)), *slides);
-  if (b.hasFailed())
-    return failure();
-
-  bool includesPadding = node.flag("count_include_pad");
-  Type type = elementTypeOf(sums);
-  Shape positions = shapeOf(sums).dropFirst(2);
-  Value divisor = b.scalar(type, 1);
-  for (auto [axis, slide] : llvm::enumerate(*slides)) {
-    // A window that overlaps a border counts by the size of the input.
-    if (slide.low + slide.end() > 0 && (!includesPadding || slide.overhang > 0))
-      b.fixed(positions[axis]);
-    Sizes counts = slide.counts(includesPadding);
-    if (!counts.empty() && llvm::all_equal(counts))
-      divisor = b.map(Mul, {divisor, static_cast<double>(counts.front())});
-    else
-      divisor = b.map(Mul, {divisor, b.spread(b.cast(b.integers(counts), type), positions, axis)});
-  }
-  return b.cast(b.map(Div, {sums, divisor}), elementTypeOf(node.input(0)));
+  return averagePool(node, b, node.input(0));
 }
 
 /// Puts each element of the input at its position in a tensor of zeros.
@@ -160,6 +140,31 @@ Outputs convertGlobalLpPool(Node &node, Builder &b) {
 }
 
 } // namespace
+
+Value averagePool(Node &node, Builder &b, Value x) {
+  FailureOr<Slides> slides = readSlides(node, b);
+  if (failed(slides))
+    return x;
+  Value sums = pool(b, ReduceKind::Sum, b.widen(x), *slides);
+  if (b.hasFailed())
+    return x;
+
+  bool includesPadding = node.flag("count_include_pad");
+  Type type = elementTypeOf(sums);
+  Shape positions = shapeOf(sums).dropFirst(2);
+  Value divisor = b.scalar(type, 1);
+  for (auto [axis, slide] : llvm::enumerate(*slides)) {
+    // A window that overlaps a border counts by the size of the input.
+    if (slide.low + slide.end() > 0 && (!includesPadding || slide.overhang > 0))
+      b.fixed(positions[axis]);
+    Sizes counts = slide.counts(includesPadding);
+    if (!counts.empty() && llvm::all_equal(counts))
+      divisor = b.map(Mul, {divisor, static_cast<double>(counts.front())});
+    else
+      divisor = b.map(Mul, {divisor, b.spread(b.cast(b.integers(counts), type), positions, axis)});
+  }
+  return b.cast(b.map(Div, {sums, divisor}), elementTypeOf(x));
+}
 
 void addPools(Converters &converters) {
   converters["AveragePool"] = {1, convertAveragePool};

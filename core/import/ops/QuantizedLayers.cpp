@@ -1,7 +1,9 @@
 // The ops that take quantized operands: the standard ones, and those of ONNX Runtime's quantizer.
 #include "core/import/Converters.h"
+#include "core/import/ops/Activations.h"
 #include "core/import/ops/Layers.h"
 #include "core/import/ops/Quantization.h"
+#include "core/import/ops/Softmax.h"
 
 using namespace mlir;
 
@@ -124,6 +126,56 @@ Outputs convertQLinearGlobalAveragePool(Node &node, Builder &b) {
   return quantizedResult(node, b, b.reshape(b.mean(x, axes), shape), 3);
 }
 
+/// An op of one quantized operand, which `build` computes in floats.
+Converter onNumbers(Value (*build)(Node &, Builder &, Value)) {
+  return {2, [=](Node &node, Builder &b) -> Outputs {
+            if (failed(node.require({3})))
+              return failure();
+            return quantizedResult(node, b, build(node, b, dequantizedInput(node, b, 0)), 3);
+          }};
+}
+
+Value sigmoid(Node & /*node*/, Builder &b, Value x) {
+  return logistic(b, x);
+}
+
+Value chosenLeakyRelu(Node &node, Builder &b, Value x) {
+  return leakyRelu(b, x, node.real("alpha").value_or(0.01));
+}
+
+Value channelsFirstAveragePool(Node &node, Builder &b, Value x) {
+  if (node.flag("channels_last"))
+    (void)b.refuse("attribute 'channels_last' must be 0");
+  return averagePool(node, b, x);
+}
+
+/// Softmax of the version that the attribute `opset` names.
+Value softmaxOfOpset(Node &node, Builder &b, Value x) {
+  bool coversTrailingAxes = node.integer("opset").value_or(13) < 13;
+  FailureOr<int64_t> axis = node.axis(node.integer("axis").value_or(-1), rankOf(x));
+  if (failed(axis))
+    return x;
+  return softmax(b, x, axisRange(*axis, coversTrailingAxes ? rankOf(x) : *axis + 1));
+}
+
+/// The result's scale and zero point come first, and then each part with its own.
+Outputs convertQLinearConcat(Node &node, Builder &b) {
+  SmallVector<Value> parts;
+  for (size_t index = 2; index < node.inputCount(); index += 3) {
+    if (failed(node.require({index, index + 1})))
+      return failure();
+    parts.push_back(dequantizedInput(node, b, index));
+  }
+  std::optional<int64_t> given = node.integer("axis");
+  if (!given)
+    return b.refuse("the required attribute 'axis' is missing");
+  FailureOr<int64_t> axis = node.axis(*given, rankOf(parts.front()));
+  if (failed(axis))
+    return failure();
+  return quantize(b, b.concat(parts, *axis), Quantizer::read(node, 0).widened(b),
+                  elementTypeOf(node.input(2)));
+}
+
 /// Splits each byte into fields of `bits`, the lowest first, which lengthen the last axis.
 Value unpack(Builder &b, Value bytes, int64_t bits, Type type) {
   Sizes masks;
@@ -201,8 +253,13 @@ void addQuantizedLayers(Converters &converters) {
   converters["com.microsoft.MatMulNBits"] = {3, convertMatMulNBits};
   converters["com.microsoft.QGemm"] = {6, convertQGemm};
   converters["com.microsoft.QLinearAdd"] = {2, convertQLinearBinary<Add>};
+  converters["com.microsoft.QLinearAveragePool"] = onNumbers(channelsFirstAveragePool);
+  converters["com.microsoft.QLinearConcat"] = {4, convertQLinearConcat};
   converters["com.microsoft.QLinearGlobalAveragePool"] = {5, convertQLinearGlobalAveragePool};
+  converters["com.microsoft.QLinearLeakyRelu"] = onNumbers(chosenLeakyRelu);
   converters["com.microsoft.QLinearMul"] = {2, convertQLinearBinary<Mul>};
+  converters["com.microsoft.QLinearSigmoid"] = onNumbers(sigmoid);
+  converters["com.microsoft.QLinearSoftmax"] = onNumbers(softmaxOfOpset);
 }
 
 } // namespace tenon::importer
