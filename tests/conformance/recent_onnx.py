@@ -5,6 +5,8 @@ A case may be refused with a reason, but it must never give a wrong value, fail 
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -12,10 +14,16 @@ import onnx
 from tests.conformance import support_page
 from tests.conformance.bounded import check_bounded
 from tests.conformance.errata import reconsider
-from tests.conformance.reports import check, summarize
+from tests.conformance.reports import Report, check, summarize
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
 PAGE = Path(__file__).parents[2] / "docs/operators.md"
+
+
+def run(tenon: Path, target: str) -> list[Report]:
+    reports = [reconsider(tenon, target, CASES, report) for report in check(tenon, target, CASES)]
+    print(f"ONNX {onnx.__version__} on {target}: {summarize(reports)}", flush=True)
+    return reports
 
 
 def main() -> None:
@@ -27,11 +35,9 @@ def main() -> None:
     parser.add_argument("--bounded", action="store_true", help="run with bounded dimensions too")
     args = parser.parse_args()
 
-    results = {}
-    for target in ("cpu", "npu") if args.update else ("cpu",):
-        reports = check(args.tenon, target, CASES)
-        results[target] = [reconsider(args.tenon, target, CASES, report) for report in reports]
-        print(f"ONNX {onnx.__version__} on {target}: {summarize(results[target])}", flush=True)
+    targets = ("cpu", "npu") if args.update else ("cpu",)
+    with ThreadPoolExecutor() as pool:
+        results = dict(zip(targets, pool.map(partial(run, args.tenon), targets), strict=True))
     faults = [
         f"{target}: {report}"
         for target, reports in results.items()
