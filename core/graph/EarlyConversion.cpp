@@ -40,6 +40,9 @@ Value EarlyConversion::build(Value x) const {
     return original;
   OpBuilder builder(x.getContext());
   builder.setInsertionPointAfterValue(x);
+  // The extents of the model's inputs are known only after these.
+  while (isa<tn::BindOp>(*builder.getInsertionPoint()))
+    builder.setInsertionPointAfter(&*builder.getInsertionPoint());
   Expressions e(builder, x.getLoc());
   ValueRange sources = sourcesOf(x);
   if (sources.empty())

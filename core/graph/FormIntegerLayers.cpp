@@ -152,8 +152,9 @@ Value lookup(Expressions &e, Value numbers, const Grid &grid) {
       typeOf(tabulation.argument()).getShape() != typeOf(numbers).getShape())
     return nullptr;
   Value table = e.folded(quantize(e, grid.over(e, entries)));
-  return e.composite("quantized_lookup", {tabulation.argument(), table}, {},
-                     [&](ValueRange own) { return e.create<tn::GatherOp>(own[1], own[0], 0); });
+  return e.composite("quantized_lookup", {tabulation.argument(), table}, {}, [&](ValueRange own) {
+    return e.create<tn::GatherOp>(own[1], e.cast(own[0], e.ops().getI32Type()), 0);
+  });
 }
 
 void form(tn::CompositeOp op) {

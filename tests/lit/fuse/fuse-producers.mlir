@@ -57,6 +57,26 @@ func.func @main(%x: tensor<8xf32>, %y: !wide) -> !wide {
 
 // -----
 
+// A widening joins each of its readers, and leaves its producer to write the narrow type.
+// CHECK-LABEL: func.func @main
+// CHECK-NEXT:    exec.launch @kernel_0(%arg0) : (tensor<8x8xf32>) -> tensor<8x8xf16>
+// CHECK-NEXT:    exec.launch @kernel_1({{.*}}f16>) -> tensor<8x8xf32>
+// CHECK-NEXT:    return
+!single = tensor<8x8xf32>
+!half = tensor<8x8xf16>
+func.func @main(%x: !single, %w: !half) -> !single {
+  %0 = tn.map "cast" %x : (!single) -> !half
+  %1 = tn.map "cast" %0 : (!half) -> !single
+  %2 = tn.map "cast" %w : (!half) -> !single
+  %3 = tn.contract %1, %2 {lhs_batch = array<i64>, rhs_batch = array<i64>,
+                           lhs_contracting = array<i64: 1>, rhs_contracting = array<i64: 0>}
+      : (!single, !single) -> !single
+  %4 = tn.map "add" %3, %1 : (!single, !single) -> !single
+  return %4 : !single
+}
+
+// -----
+
 // A contraction reads narrow integers where they are, and widens them in registers.
 // CHECK-LABEL: func.func @main
 // CHECK-NEXT:    exec.launch @kernel_0(%arg0, %arg1)
