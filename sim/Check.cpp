@@ -141,7 +141,7 @@ private:
     MemoryId memory = addressOf(launch_, access).memory;
     EngineId engine = *decoded.engine;
     std::array<Log, kMaxEngines> &logs = memory == kDram ? logs_.back() : logs_[memory];
-    for (EngineId other = 0; other < work_.queues.size(); ++other) {
+    for (size_t other = 0; other < work_.queues.size(); ++other) {
       checkOrdered(access, engine, logs[other].writes, other);
       if (access.writes())
         checkOrdered(access, engine, logs[other].reads, other);
@@ -162,7 +162,7 @@ private:
 
   /// Only the end of the other engine's log can be unordered.
   void checkOrdered(const Access &access, EngineId engine, const std::vector<Entry> &log,
-                    EngineId other) const {
+                    size_t other) const {
     uint32_t known = clocks_[engine][other];
     for (auto entry = log.rbegin(); entry != log.rend() && entry->tick > known; ++entry) {
       if (!entry->hull.overlaps(access.footprint.hull()))

@@ -64,10 +64,10 @@ struct Outcome {
 hal::Result<Outcome> run(const hal::Program &program, uint32_t flags = 0) {
   TENON_TRY_ASSIGN(hal::Executor executor,
                    hal::Executor::create(program, registry(), {.threads = 1, .flags = flags}));
-  std::minstd_rand random;
   std::vector<hal::Tensor> inputs, outputs;
   for (const hal::Program::Input &input : program.inputs) {
     inputs.push_back({input.type, std::vector<std::byte>(input.ranges.front().size)});
+    std::minstd_rand random(inputs.size());
     std::ranges::generate(inputs.back().data, [&] { return std::byte(random()); });
   }
   TENON_TRY_ASSIGN(hal::RunProfile profile, executor.profile(inputs, outputs));

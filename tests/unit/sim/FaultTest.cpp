@@ -169,7 +169,6 @@ struct RandomView {
 };
 
 TEST(Checker, IsExactForStridedAccesses) {
-  std::mt19937 random(1);
   std::vector<int8_t> source(1), result(280);
   auto faults = [&](const std::string &code) {
     return testing::Value([&] { run(code, {input(source), output(result)}); },
@@ -177,6 +176,7 @@ TEST(Checker, IsExactForStridedAccesses) {
   };
   std::array<int, 2> overlapping{}, covered{};
   for (int trial = 0; trial < 2000; ++trial) {
+    std::mt19937 random(trial);
     RandomView a(random), b(random);
     std::string first = fmt::format("fill {}, {}, 0\n", a.extents, a.view);
     bool overlaps = std::ranges::any_of(b.bytes, [&](int byte) { return a.bytes.contains(byte); });
