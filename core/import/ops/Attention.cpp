@@ -122,6 +122,9 @@ FailureOr<Value> readWithPast(Node &node, Builder &b, size_t index, size_t pastI
   Value past = node.input(pastIndex);
   if (failed(fresh) || !past)
     return fresh;
+  if (rankOf(past) != 4)
+    return b.refuse("a cache of keys or values must have 4 axes, but is {0}",
+                    describe(past.getType()));
   return b.concat({past, *fresh}, 2);
 }
 

@@ -14,6 +14,9 @@ namespace {
 using enum tn::MapKind;
 using tn::ReduceKind;
 
+/// An average's divisor is worked out for each position along each axis.
+constexpr int64_t kMostAveragedPositions = 1 << 26;
+
 Value pool(Builder &b, ReduceKind kind, Value x, ArrayRef<Slide> slides) {
   Value padded =
       b.pad(x, perAxis(slides, &Slide::low, {0, 0}), perAxis(slides, &Slide::end, {0, 0}),
@@ -157,6 +160,11 @@ Value averagePool(Node &node, Builder &b, Value x) {
     // A window that overlaps a border counts by the size of the input.
     if (slide.low + slide.end() > 0 && (!includesPadding || slide.overhang > 0))
       b.fixed(positions[axis]);
+    if (slide.positions() > kMostAveragedPositions)
+      (void)b.refuse("the window has {0} positions along an axis, and at most {1} are supported",
+                     slide.positions(), kMostAveragedPositions);
+    if (b.hasFailed())
+      return x;
     Sizes counts = slide.counts(includesPadding);
     if (!counts.empty() && llvm::all_equal(counts))
       divisor = b.map(Mul, {divisor, static_cast<double>(counts.front())});
