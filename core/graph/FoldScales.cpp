@@ -108,6 +108,10 @@ private:
 };
 
 bool canScaleFilter(tn::ConvolveOp op) {
+  // Scaling a filter takes two more of its size in memory, which a huge one is not worth.
+  constexpr int64_t kMostElements = 1 << 26;
+  if (op.getFilter().getType().getNumElements() > kMostElements)
+    return false;
   // A narrower float could overflow or vanish when scaled.
   return op.getFilter().getDefiningOp<tn::ConstantOp>() &&
          isa<Float32Type, Float64Type>(op.getType().getElementType());

@@ -68,7 +68,7 @@ def products(data: BinaryIO) -> Model:
 
 
 def convolutions(data: BinaryIO) -> Model:
-    """Each filter is transposed, and takes in the scale that follows it, before it is packed."""
+    """Each filter is transposed before it is packed, and is followed by a constant scale."""
     model = Model(data, 4_096)
     model.store(np.array([1, 4_096, 1, 1], np.int64), onnx.TensorProto.INT64)
     model.add("Reshape", model.y)
