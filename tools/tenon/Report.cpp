@@ -25,6 +25,20 @@ std::string describeNode(const hal::Program::Node &node) {
                      node.source);
 }
 
+/// "matrix 91%, dram 40%, vector 12%; limited by matrix".
+std::string describeUse(const sdk::Counters &counters) {
+  constexpr size_t kShown = 4;
+  std::multimap<double, std::string, std::greater<>> busiestFirst;
+  for (const auto &[resource, share] : useOf(counters))
+    busiestFirst.emplace(share, resource);
+  std::vector<std::string> shares;
+  for (const auto &[share, resource] : busiestFirst)
+    if (shares.size() < kShown)
+      shares.push_back(fmt::format("{} {:.0f}%", resource, 100 * share));
+  const std::optional<std::string> limit = hal::limitingResource(counters);
+  return fmt::format("{}{}", fmt::join(shares, ", "), limit ? "; limited by " + *limit : "");
+}
+
 } // namespace
 
 std::vector<std::string> describeFallbacks(std::span<const hal::Program::Fallback> fallbacks) {
@@ -68,13 +82,8 @@ void printCounters(const hal::Program &program, const hal::RunProfile &profile) 
       continue;
     printField("cycles", fmt::format("{} on {} (its roofline is {})", counters.at("cycles"),
                                      targetName(device), device.rooflineCycles));
-    std::vector<std::string> shares;
-    for (const auto &[resource, share] : useOf(counters))
-      shares.push_back(fmt::format("{} {:.0f}%", resource, 100 * share));
-    const std::optional<std::string> limit = hal::limitingResource(counters);
-    if (!shares.empty())
-      printField("use", fmt::format("{}{}", fmt::join(shares, ", "),
-                                    limit ? "; limited by " + *limit : ""));
+    if (const std::string use = describeUse(counters); !use.empty())
+      printField("use", use);
     if (counters.contains("energy_pj"))
       printField("energy",
                  fmt::format("{:.3f} µJ", static_cast<double>(counters.at("energy_pj")) / 1e6));

@@ -78,8 +78,8 @@ TEST_F(Artifact, KeepsSymbolsAndControlFlow) {
 
   Executor executor = must(Executor::create(loaded, testRegistry()));
   std::vector<Tensor> outputs;
-  must(executor.run(loopInputs({2, 1}, 2), outputs));
-  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(21, 2));
+  must(executor.run(loopInputs({1, 4}, 2), outputs));
+  EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(21, 42, 63, 84));
   EXPECT_EQ(errorOf(executor.run(loopInputs({2, 1}, 0, /*ok=*/false), outputs)), "no");
 }
 

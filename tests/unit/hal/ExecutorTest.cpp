@@ -96,6 +96,8 @@ TEST_P(TwoDevices, RunOnEmptyTensors) {
 TEST_P(TwoDevices, LoopOverBoundedTensorsWithoutAllocating) {
   Executor executor = must(create(loopProgram(std::get<0>(GetParam()), std::get<1>(GetParam()))));
   std::vector<Tensor> outputs;
+  // The kernel reads past the extents, and would refuse what fresh memory may hold there.
+  must(executor.run(loopInputs({1, 4}, 0), outputs));
   must(executor.run(loopInputs({1, 1}, 1), outputs));
   EXPECT_THAT(int32Values(outputs.at(0).data), ElementsAre(11));
 

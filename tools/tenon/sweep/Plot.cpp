@@ -129,7 +129,7 @@ public:
         "\n{2}"
         R"(<rect width="100%" height="100%" fill="white"/>)"
         "\n{3}</svg>\n",
-        kWidth, top_, kStyle, body_);
+        width_, top_, kStyle, body_);
   }
 
 private:
@@ -144,7 +144,7 @@ private:
     const auto first = std::ranges::find(rows, Standing::OnFront, &Row::standing);
     const std::span<const Row *const> front(first, rows.end());
 
-    text(kMargin, nextLine(), "title", series.model);
+    writeLine(kMargin, nextLine(), "title", series.model);
     drawLegend(series.rows.size() - rows.size());
     if (!rows.empty()) {
       drawPanel(kMargin + kAxisWidth, kArea, rows, front);
@@ -154,7 +154,7 @@ private:
     for (size_t number = 1; const Row *row : front) {
       const double y = nextLine();
       text(kMargin + 16, y, "end", std::to_string(number++));
-      text(kMargin + 26, y, "", describe(*row));
+      writeLine(kMargin + 26, y, "", describe(*row));
     }
     top_ += kMargin;
   }
@@ -235,6 +235,13 @@ private:
     add(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", style, x, y, escape(words));
   }
 
+  /// The page widens for a long line, by a generous guess at the reader's font.
+  void writeLine(double x, double y, std::string_view style, const std::string &words) {
+    const double characterWidth = style == "title" ? 10 : 7;
+    width_ = std::max(width_, x + characterWidth * static_cast<double>(words.size()));
+    text(x, y, style, words);
+  }
+
   template <typename... Args>
   void add(fmt::format_string<Args...> format, Args &&...args) {
     body_ += fmt::format(format, std::forward<Args>(args)...) + '\n';
@@ -245,6 +252,7 @@ private:
 
   const Table &table_;
   std::string body_;
+  double width_ = kWidth;
   /// Where the free space begins.
   double top_ = kMargin / 2;
 };

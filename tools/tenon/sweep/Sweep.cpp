@@ -101,6 +101,8 @@ private:
         row.result = measure(subjects_[model], row.point);
       } catch (const std::bad_alloc &) {
         row.result = hal::fail("out of memory");
+      } catch (const std::exception &error) {
+        row.result = hal::fail("{}", error.what());
       }
       const std::scoped_lock lock(mutex_);
       progress.update(++done_, total_);
@@ -204,10 +206,15 @@ hal::Result<> execute(const SweepCommand &command) {
   TENON_TRY(sweep::writeRows(table, command.csvFile));
   if (!command.plotFile.empty())
     TENON_TRY(hal::writeFileAtomically(command.plotFile, sweep::formatPlot(table)));
-  for (const sweep::Series &series : table.series)
+  for (const sweep::Series &series : table.series) {
     if (sweep::countRows(series, sweep::Standing::Failed) == series.rows.size())
       return hal::fail("every row of '{}' failed; the first: {}", series.model,
                        series.rows.front().result.error().message);
+    if (sweep::countRows(series, sweep::Standing::OnFront) == 0)
+      printWarning(
+          fmt::format("'{}' has no front: each row leaves work to the host that another does not",
+                      series.model));
+  }
   return {};
 }
 
