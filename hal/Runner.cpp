@@ -50,13 +50,13 @@ Result<> Runner::prepare(std::span<const Tensor> inputs) {
   };
   TENON_TRY_ASSIGN(ShapePolicy::Choice choice, policy_.choose(inputs, judge));
   warnings_.insert(warnings_.end(), choice.notes.begin(), choice.notes.end());
-  const Result<> outcome = compile(std::move(choice.bindings), choice.isGuess);
+  Result<> outcome = compile(std::move(choice.bindings), choice.isGuess);
   return !outcome && choice.isGuess ? specialize(inputs, outcome.error()) : outcome;
 }
 
 Result<> Runner::run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
   TENON_TRY(prepare(inputs));
-  const Result<> outcome = runFront(inputs, outputs);
+  Result<> outcome = runFront(inputs, outputs);
   if (outcome || !variants_.front().isGuess)
     return outcome;
   // Bounds can fail a call that the model allows: they rule out broadcasting a size of 1, for one.

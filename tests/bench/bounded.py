@@ -36,7 +36,7 @@ def compare(tenon: Path, length: int, bound: int, threads: int, rounds: int) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tenon", type=Path, help="the tenon executable")
-    parser.add_argument("--length", action="append", type=int, help="by default 16, 37, 100 and 128")
+    parser.add_argument("--length", action="append", type=int, help="by default, 16, 37, 100, 128")
     parser.add_argument("--bound", action="append", type=int, help="by default, 128 and 512")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes")

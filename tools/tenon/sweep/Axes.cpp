@@ -72,9 +72,12 @@ private:
     // Decimal steps do not add up exactly, and the last value is meant to be included.
     const long double slack = isIntegral ? 0 : (after(first) - first) * 1e-6;
     const bool hasUnits = range.find("iB") != std::string_view::npos;
-    for (long double value = first; value <= last + slack; value = after(value))
+    long double value = first;
+    while (value <= last + slack) {
       TENON_TRY(add(isIntegral ? formatInteger(static_cast<int64_t>(value), hasUnits)
                                : fmt::format("{:.12g}", static_cast<double>(value))));
+      value = after(value);
+    }
     return {};
   }
 
