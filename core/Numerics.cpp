@@ -35,6 +35,8 @@ GraphOptions graphOptionsFor(const PipelineSettings &settings) {
     options.precision = {.bfloat = settings.precision == hal::Precision::Bf16};
   options.inFixedPoint = settings.requestedCount > 0 &&
                          settings.backends[0].machine().hasFlags(TENON_MACHINE_REQUANTIZES);
+  options.mergesProducts =
+      settings.requestedCount > 0 && settings.backends[0].machine().level == TENON_LEVEL_TILE;
   return options;
 }
 

@@ -22,6 +22,10 @@ void lowerToLinalg(mlir::func::FuncOp main, Machines machines);
 /// to fit its machine.
 void fuseProducers(mlir::func::FuncOp main, hal::FusionLevel level, Machines machines);
 
+/// Where only a reshape that joins axes stands between a reduction and its epilogue, as after a
+/// grouped convolution, moves the reshape past the epilogue.
+void splitEpilogues(mlir::func::FuncOp main, hal::FusionLevel level);
+
 /// Moves each statement, with the reduction that it is the epilogue of, into a kernel, and leaves
 /// an `exec.launch`. So too each sequential primitive, and each op that a plugin claimed. Identical
 /// kernels are shared. A kernel takes the symbols of its extents as its last inputs, which leaves
@@ -47,6 +51,7 @@ inline bool mayFuse(hal::FusionLevel level, mlir::Operation *producer, mlir::Ope
 inline void formKernels(mlir::func::FuncOp main, hal::FusionLevel level, Machines machines) {
   lowerToLinalg(main, machines);
   fuseProducers(main, level, machines);
+  splitEpilogues(main, level);
   outlineKernels(main, level, machines);
 }
 

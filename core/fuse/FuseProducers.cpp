@@ -1,9 +1,11 @@
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
 #include "core/fuse/Statements.h"
+#include "core/tn/Constants.h"
 #include "core/tn/Ops.h"
 
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -95,6 +97,24 @@ unsigned narrowestBits(Statement contraction, BlockArgument factor) {
   return yieldedValue(producer).getDefiningOp()->getOperand(0).getType().getIntOrFloatBitWidth();
 }
 
+/// Whether `statement` computes one number from constants.
+bool isUniform(Statement statement) {
+  return !statement.hasIndexSemantics() && llvm::all_of(statement.getDpsInputs(), [](Value input) {
+    return bool(tn::splatValue(input));
+  }) && statement.getBody()->getOps<tensor::ExtractOp>().empty();
+}
+
+/// Whether `producer` narrows a reduction's sums, and would leave them to be stored wide, because
+/// `consumer` cannot be the epilogue of a further reduction.
+bool strandsWideSums(Statement producer, Statement consumer, hal::FusionLevel level) {
+  auto bitsOf = [](Statement statement) {
+    return yieldedValue(statement).getType().getIntOrFloatBitWidth();
+  };
+  const Statement anchor = findAnchor(producer, level);
+  return anchor && bitsOf(producer) < bitsOf(anchor) &&
+         (isReduction(consumer) || findAnchor(consumer, level));
+}
+
 bool isWorthFusing(Statement producer, OpOperand &operand, const Policy &policy) {
   auto consumer = cast<Statement>(operand.getOwner());
   // A contraction reads each element many times, and a matrix engine reads only memory.
@@ -109,9 +129,11 @@ bool isWorthFusing(Statement producer, OpOperand &operand, const Policy &policy)
     return false;
   if (isView(producer) || onlyWidens(producer))
     return true;
-  return mayFuse(policy.level, producer, consumer) && producer->hasOneUse() &&
-         readsEachElementOnce(operand) &&
-         valueCount(producer) + valueCount(consumer) <= policy.maxValues;
+  if (valueCount(producer) + valueCount(consumer) > policy.maxValues)
+    return false;
+  return isUniform(producer) ||
+         (mayFuse(policy.level, producer, consumer) && producer->hasOneUse() &&
+          readsEachElementOnce(operand) && !strandsWideSums(producer, consumer, policy.level));
 }
 
 OpOperand *findFusibleOperand(Statement consumer, const Policy &policy) {

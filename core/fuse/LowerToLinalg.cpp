@@ -197,7 +197,7 @@ Value lower(OpsBuilder &builder, tn::ContractOp op) {
 }
 
 /// Output channels are a loop over groups and a loop within one. Only if both are longer than 1
-/// does the result need a reshape, which an epilogue cannot cross.
+/// does the result need a reshape.
 Value lower(OpsBuilder &builder, tn::ConvolveOp op) {
   const ArrayRef<int64_t> filterShape = shapeOf(op.getFilter());
   const size_t spatialRank = filterShape.size() - 2;

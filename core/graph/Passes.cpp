@@ -24,6 +24,8 @@ void buildGraphPipeline(mlir::OpPassManager &passes, const GraphOptions &options
   passes.addPass(createFoldConstants());
   passes.addPass(createSimplifyArithmetic());
   passes.addPass(createFoldScales());
+  if (options.mergesProducts)
+    passes.addPass(createMergeSiblingProducts());
   // Arithmetic that went away may have left views side by side.
   passes.addPass(createSimplifyViews());
   passes.addPass(createFoldConstants());

@@ -10,12 +10,14 @@ namespace tenon {
 #define GEN_PASS_DECL
 #include "core/graph/Passes.h.inc"
 
-/// How the stage chooses the types in which a model computes.
+/// What the stage does differently for different targets.
 struct GraphOptions {
   /// Without these, f32 stays f32.
   std::optional<ReducePrecisionOptions> precision;
   /// Whether quantized layers compute without floats.
   bool inFixedPoint = false;
+  /// Whether a kernel costs so much to start that products should be few and wide.
+  bool mergesProducts = false;
 };
 
 /// Adds the whole stage to `passes`, which runs on a module.

@@ -51,6 +51,10 @@ def HoistInvariants : Pass<"tn-hoist-invariants", "::mlir::ModuleOp"> {
   let summary = "Move what is the same in every iteration out of its loop";
 }
 
+def MergeSiblingProducts : Pass<"tn-merge-sibling-products", "::mlir::ModuleOp"> {
+  let summary = "Make one product of those that multiply one tensor by several weights";
+}
+
 def FoldScales : Pass<"tn-fold-scales", "::mlir::ModuleOp"> {
   let summary = "Fold a constant scale and shift of a convolution into its filter and bias";
 }

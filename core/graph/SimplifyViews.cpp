@@ -127,7 +127,7 @@ LogicalResult reshapeSplat(tn::ReshapeOp op, PatternRewriter &rewriter) {
 }
 
 /// Turns map(view(x), view(y), splat) into view(map(x, y, splat)). Under a broadcast the map then
-/// has less to compute, and under a reshape it meets its producer.
+/// has less to compute, and under the others it meets its producer.
 template <typename View>
 LogicalResult mapBeforeView(tn::MapOp op, PatternRewriter &rewriter) {
   auto varying = llvm::filter_to_vector(op.getInputs(), [](Value v) { return !tn::splatValue(v); });
@@ -175,6 +175,7 @@ struct SimplifyViews : impl::SimplifyViewsBase<SimplifyViews> {
     patterns.add(reshapeSplat);
     patterns.add(mapBeforeView<tn::BroadcastOp>);
     patterns.add(mapBeforeView<tn::ReshapeOp>);
+    patterns.add(mapBeforeView<tn::TransposeOp>);
     if (failed(graph::applyPatterns(getOperation(), std::move(patterns))))
       signalPassFailure();
   }

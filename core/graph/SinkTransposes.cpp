@@ -5,6 +5,7 @@
 #include "core/graph/Rewrites.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
+#include <mlir/Dialect/Utils/ReshapeOpsUtils.h>
 
 using namespace mlir;
 
@@ -71,6 +72,23 @@ LogicalResult mergeTransposes(tn::TransposeOp op, PatternRewriter &rewriter) {
     return failure();
   rewriter.replaceOpWithNewOp<tn::TransposeOp>(
       op, inner.getInput(), applyPermutation(inner.getPermutation(), op.getPermutation()));
+  return success();
+}
+
+/// Lets two transposes meet, if the reshape between them only joins axes.
+LogicalResult transposeBeforeJoin(tn::TransposeOp op, PatternRewriter &rewriter) {
+  auto join = op.getInput().getDefiningOp<tn::ReshapeOp>();
+  if (!join || tn::isBounded(join) || !join.getInput().getDefiningOp<tn::TransposeOp>())
+    return failure();
+  const auto groups = getReassociationIndicesForCollapse(join.getInput().getType().getShape(),
+                                                         join.getType().getShape());
+  if (!groups || groups->empty())
+    return failure();
+  Axes permutation;
+  for (const int64_t axis : op.getPermutation())
+    permutation.append((*groups)[axis]);
+  const Value moved = tn::TransposeOp::create(rewriter, op.getLoc(), join.getInput(), permutation);
+  rewriter.replaceOpWithNewOp<tn::ReshapeOp>(op, op.getType(), moved);
   return success();
 }
 
@@ -180,6 +198,7 @@ struct SinkTransposes : impl::SinkTransposesBase<SinkTransposes> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(mergeTransposes);
+    patterns.add(transposeBeforeJoin);
     patterns.add(mergeIntoBroadcast);
     patterns.add(sinkThroughMap);
     patterns.add(sinkThroughQuantization);

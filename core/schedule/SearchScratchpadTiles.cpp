@@ -45,6 +45,24 @@ Choices choicesFor(int64_t extent, int64_t granule, int64_t cores) {
   return {llvm::to_vector(coarse), llvm::to_vector(fine)};
 }
 
+struct Candidate {
+  TileChoice choice;
+  double score = HUGE_VAL;
+};
+
+/// The time, and a little more for a program that is longer or runs more rounds, to settle near
+/// ties.
+double scoreOf(const TilePlan &plan, double nanoseconds) {
+  constexpr double kShareOfShortTile = 0.002;
+  auto isUneven = [&](unsigned loop) {
+    return plan.nest.extents[loop] % plan.schedule.tiles[loop] != 0;
+  };
+  const double uneven = llvm::count_if(llvm::seq(plan.nest.loopCount()), isUneven);
+  const double rounds =
+      plan.tilesPerCore * plan.schedule.tileCount(plan.nest, plan.nest.reductionLoops());
+  return nanoseconds * (1 + kShareOfShortTile * uneven) + rounds * plan.machine.issueNs;
+}
+
 /// The search within one dataflow.
 class TileSearch {
 public:
@@ -61,16 +79,17 @@ public:
     return {tiles, nest_.parallelLoops(), dataflow_.lanes};
   }
 
-  /// Its time is infinite if nothing fits.
-  FailureOr<TileChoice> run() {
-    TileChoice overall;
+  /// Its score is infinite if nothing fits.
+  FailureOr<Candidate> run() {
+    Candidate overall;
     for (const Loops &order : orders()) {
       best_ = {};
+      tried_.clear();
       Schedule schedule = least();
       schedule.order = order;
       seed(schedule, groups());
       improve();
-      if (best_.nanoseconds < overall.nanoseconds)
+      if (best_.score < overall.score)
         overall = best_;
     }
     if (hasFailed_)
@@ -165,8 +184,8 @@ private:
   }
 
   void improve() {
-    for (double before = HUGE_VAL; best_.nanoseconds < before;) {
-      before = best_.nanoseconds;
+    for (double before = HUGE_VAL; best_.score < before;) {
+      before = best_.score;
       for (const unsigned first : llvm::seq(nest_.loopCount()))
         for (const unsigned second : llvm::seq(first + 1))
           vary(first, second);
@@ -174,13 +193,13 @@ private:
   }
 
   void vary(unsigned first, unsigned second) {
-    Schedule schedule = best_.schedule;
+    Schedule schedule = best_.choice.schedule;
     const ArrayRef<int64_t> seconds = sizesNear(schedule, second);
     for (const int64_t one : sizesNear(schedule, first)) {
       schedule.tiles[first] = one;
       for (const int64_t other : seconds) {
         schedule.tiles[second] = other;
-        if (!offer(schedule))
+        if (tried_.insert(schedule.tiles).second && !offer(schedule))
           break;
       }
     }
@@ -204,7 +223,7 @@ private:
         effectiveTileCount(nest_, schedule, schedule.order) / backend_.machine().cores;
     const double products = std::max(share, 1.0) * effectiveTileCount(nest_, schedule, k) *
                             static_cast<double>(volume(batch));
-    return hasFailed_ || products * (each->total - each->latency) >= best_.nanoseconds;
+    return hasFailed_ || products * (each->total - each->latency) >= best_.score;
   }
 
   /// Returns false if larger tiles need not be tried. After one faulty answer the plugin is asked
@@ -230,8 +249,8 @@ private:
   void price(const TilePlan &plan, const Staging &staging) {
     const FailureOr<double> nanoseconds = predictTime(plan, backend_);
     hasFailed_ = failed(nanoseconds);
-    if (!hasFailed_ && *nanoseconds < best_.nanoseconds)
-      best_ = {plan.schedule, staging, *nanoseconds};
+    if (!hasFailed_ && scoreOf(plan, *nanoseconds) < best_.score)
+      best_ = {{plan.schedule, staging, *nanoseconds}, scoreOf(plan, *nanoseconds)};
   }
 
   const LoopNest &nest_;
@@ -239,7 +258,8 @@ private:
   const Backend &backend_;
   Staging staging_;
   SmallVector<Choices> choices_;
-  TileChoice best_;
+  Candidate best_;
+  std::set<Sizes> tried_;
   bool hasFailed_ = false;
 };
 
@@ -296,23 +316,23 @@ FailureOr<TileChoice> searchScratchpadTiles(const LoopNest &nest, const Backend 
   if (!options)
     return emitError(nest.root->getLoc()) << toString(options.takeError());
 
-  TileChoice best;
+  Candidate best;
   bool hasWholeMatrices = false;
   for (const auto &[staging, dataflow] : *options) {
     // The vector engine competes only for products that leave most of the matrix engine idle.
     if (hasWholeMatrices && staging.method != Method::Matrix)
       break;
-    const FailureOr<TileChoice> candidate = TileSearch(nest, dataflow, backend, staging).run();
+    const FailureOr<Candidate> candidate = TileSearch(nest, dataflow, backend, staging).run();
     if (failed(candidate))
       return failure();
-    if (candidate->nanoseconds >= best.nanoseconds)
+    if (candidate->score >= best.score)
       continue;
     best = *candidate;
     hasWholeMatrices = !dataflow.matrix.m.empty() && !dataflow.matrix.n.empty();
   }
-  if (std::isinf(best.nanoseconds))
+  if (std::isinf(best.score))
     return explainMisfit(nest, *options, backend);
-  return best;
+  return best.choice;
 }
 
 } // namespace tenon

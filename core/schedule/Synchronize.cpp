@@ -26,7 +26,8 @@ public:
       waitForSlot(position);
       lastWrites_[steps_[position].target] = position;
     }
-    llvm::erase_if(waits_, [&, all = waits_](const Wait &wait) { return isMadeLater(wait, all); });
+    llvm::erase_if(waits_, [&, all = waits_](const Wait &wait) { return isImplied(wait, all); });
+    assignEvents();
     return std::move(waits_);
   }
 
@@ -64,27 +65,33 @@ private:
         return precedes(wait, from, step) && wait.lag <= ring.spare &&
                steps_[wait.step].phase == step.phase;
       };
-      if (llvm::any_of(waits_, covers))
-        continue;
-      // Without an event to prime, the writer waits for all that the reader has been given.
-      const unsigned event = ring.spare > 0 ? unusedEvent(from, step.engine) : 0;
-      waits_.push_back({position, from, event == 0 ? 0 : ring.spare, event, /*isForSlot=*/true});
+      if (llvm::none_of(waits_, covers))
+        waits_.push_back({.step = position, .from = from, .lag = ring.spare, .isForSlot = true});
     }
   }
 
-  /// 0, which cannot be primed, if there is none.
-  unsigned unusedEvent(unsigned from, unsigned to) const {
-    const unsigned primed = llvm::count_if(waits_, [&](const Wait &wait) {
-      return wait.from == from && steps_[wait.step].engine == to && wait.lag > 0;
-    });
-    return primed + 1 < plan_.machine.events ? primed + 1 : 0;
+  /// Whether a wait at a later step makes this one for a slot needless.
+  bool isImplied(const Wait &wait, ArrayRef<Wait> all) const {
+    const Step &step = steps_[wait.step];
+    return wait.isForSlot && llvm::any_of(all, [&](const Wait &later) {
+             // A claim writes nothing, so the product's wait comes in time. Otherwise it is the
+             // later wait of the visit before that counts.
+             const bool isInTime = step.kind == Step::Kind::Claim ||
+                                   (steps_[later.step].phase == step.phase && later.lag < wait.lag);
+             return later.step > wait.step && precedes(later, wait.from, step) && isInTime;
+           });
   }
 
-  /// Whether `wait` is a claim's, and the product waits for the same engine before it writes.
-  bool isMadeLater(const Wait &wait, ArrayRef<Wait> all) const {
-    return steps_[wait.step].kind == Step::Kind::Claim && llvm::any_of(all, [&](const Wait &later) {
-             return steps_[later.step].kind == Step::Kind::Contract && later.from == wait.from;
-           });
+  /// Without an event to prime, a writer waits for all that the reader has been given.
+  void assignEvents() {
+    llvm::SmallDenseMap<std::pair<unsigned, unsigned>, unsigned, 16> lastEvents;
+    for (Wait &wait : waits_) {
+      unsigned &last = lastEvents[{wait.from, steps_[wait.step].engine}];
+      if (wait.lag > 0 && last + 1 < plan_.machine.events)
+        wait.event = ++last;
+      else
+        wait.lag = 0;
+    }
   }
 
   const TilePlan &plan_;

@@ -44,3 +44,41 @@ func.func @main(%x: !empty) -> tensor<3xf32> {
   %1 = tn.reduce "max" %0 {axes = array<i64: 1>} : (!empty) -> tensor<3xf32>
   return %1 : tensor<3xf32>
 }
+
+// -----
+
+// A grouped convolution keeps its epilogue, which then has a loop over the groups too.
+// CHECK-LABEL: func.func @main
+// CHECK-NEXT:    exec.launch {{.*}} -> tensor<1x4x2x3xf32>
+// CHECK-NEXT:    tn.reshape
+// CHECK-NEXT:    return
+!t = tensor<1x4x6xf32>
+func.func @main(%x: tensor<1x5x4xf32>, %w: tensor<2x2x6xf32>, %y: !t) -> !t {
+  %0 = tn.convolve %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, groups = 2}
+      : (tensor<1x5x4xf32>, tensor<2x2x6xf32>) -> !t
+  %1 = tn.map "add" %0, %y : (!t, !t) -> !t
+  return %1 : !t
+}
+
+// -----
+
+// Each sum is narrowed before it is stored, and the scalar that scales one needs no kernel.
+// CHECK-LABEL: func.func @main
+// CHECK-NEXT:    exec.launch {{.*}} -> tensor<8xf16>
+// CHECK-NEXT:    exec.launch {{.*}} -> tensor<8xf16>
+// CHECK-NEXT:    return
+!in = tensor<8x8xf32>
+!sums = tensor<8xf32>
+!t = tensor<8xf16>
+func.func @main(%x: !in, %y: !in) -> !t {
+  %0 = tn.reduce "sum" %x {axes = array<i64: 1>} : (!in) -> !sums
+  %1 = tn.reduce "sum" %y {axes = array<i64: 1>} : (!in) -> !sums
+  %2 = tn.map "cast" %0 : (!sums) -> !t
+  %3 = tn.map "cast" %1 : (!sums) -> !t
+  %4 = tn.map "add" %2, %3 : (!t, !t) -> !t
+  %5 = tn.constant dense<0.1> : tensor<f32>
+  %6 = tn.map "cast" %5 : (tensor<f32>) -> tensor<f16>
+  %7 = tn.broadcast %6 {dimensions = array<i64>} : (tensor<f16>) -> !t
+  %8 = tn.map "mul" %4, %7 : (!t, !t) -> !t
+  return %8 : !t
+}

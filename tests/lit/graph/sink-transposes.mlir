@@ -44,3 +44,15 @@ func.func @never_adds_one(%x: !last, %y: !first) -> !first {
   %1 = tn.map "add" %0, %y : (!first, !first) -> !first
   return %1 : !first
 }
+
+// CHECK-LABEL: @meets_across_joined_axes
+// CHECK-NEXT: tn.transpose %arg0 {permutation = array<i64: 0, 2, 3, 1>}
+// CHECK-NEXT: tn.reshape
+// CHECK-NEXT: return
+func.func @meets_across_joined_axes(%x: tensor<2x5x3x4xf32>) -> tensor<6x4x5xf32> {
+  %0 = tn.transpose %x {permutation = array<i64: 0, 2, 1, 3>}
+      : (tensor<2x5x3x4xf32>) -> tensor<2x3x5x4xf32>
+  %1 = tn.reshape %0 : (tensor<2x3x5x4xf32>) -> tensor<6x5x4xf32>
+  %2 = tn.transpose %1 {permutation = array<i64: 0, 2, 1>} : (tensor<6x5x4xf32>) -> tensor<6x4x5xf32>
+  return %2 : tensor<6x4x5xf32>
+}

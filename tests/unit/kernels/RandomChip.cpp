@@ -90,8 +90,9 @@ private:
     choose("fill_cycles", {0, 10});
     open("[matrix.rate]");
     choose("int8", {1, 4});
+    const auto lacking = pick<llvm::StringRef>({"", "fp16", "bf16", "fp32"});
     for (const char *type : {"fp16", "bf16", "fp32"})
-      if (!chance(4))
+      if (type != lacking)
         set(type, pick<const char *>({"0.25", "1", "2"}));
   }
 
