@@ -37,6 +37,7 @@ struct Profile {
 /// Takes `counters` into `totals`: peaks and the area by their maximum, the others by their sum.
 inline void accumulate(Counters &totals, const Counters &counters) {
   for (const auto &[name, value] : counters) {
+    // NOLINTNEXTLINE(modernize-use-starts-ends-with): the SDK is C++17.
     const bool isLevel = name == "area_um2" || name.rfind("peak.", 0) == 0;
     uint64_t &total = totals[name];
     total = isLevel ? std::max(total, value) : total + value;
