@@ -283,7 +283,9 @@ bool isPaddedByCopies(tn::PadOp op, const sdk::Machine &machine) {
                                0U) ||
            (engine.hasFlags(TENON_ENGINE_PADS) && engine.maxRank >= borders);
   };
-  return llvm::all_of(machine.engines, padsIfItLoads) && !isEmpty(op.getInput()) &&
+  // A border's value is an `arith.constant`, which cannot be unsigned.
+  return !op.getValue().getType().isUnsignedInteger() &&
+         llvm::all_of(machine.engines, padsIfItLoads) && !isEmpty(op.getInput()) &&
          feedsOnlyReductions(op);
 }
 
