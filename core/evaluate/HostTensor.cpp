@@ -36,6 +36,14 @@ To convert(From value) {
 }
 
 Half toHalf(double value, const llvm::fltSemantics &semantics) {
+  // All of a model's weights may come this way, and APFloat is slow.
+  if (&semantics == &APFloat::IEEEhalf())
+    return {llvm::bit_cast<uint16_t>(static_cast<_Float16>(value))};
+  // A bf16 is the upper half of an f32.
+  if (auto single = static_cast<float>(value); single == value) {
+    auto bits = llvm::bit_cast<uint32_t>(single);
+    return {static_cast<uint16_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16)};
+  }
   APFloat rounded(value);
   bool isInexact = false;
   rounded.convert(semantics, APFloat::rmNearestTiesToEven, &isInexact);
