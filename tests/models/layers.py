@@ -57,5 +57,5 @@ def steps_apart(actual: Outputs, expected: Outputs) -> tuple[int, float]:
         for a, e in zip(actual, expected, strict=True)
         if e.dtype.kind in "iu"
     ]
-    shares = [max(np.count_nonzero(layer) - 1, 0) / layer.size for layer in differences]
+    shares = [max(int(np.count_nonzero(layer)) - 1, 0) / layer.size for layer in differences]
     return max(int(layer.max()) for layer in differences), max(shares)
