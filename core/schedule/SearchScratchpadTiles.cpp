@@ -155,7 +155,7 @@ private:
 
   /// Tries each group's loops grown from the innermost, until they no longer fit. Padded windows
   /// may keep a loop from growing with another, so those grow from the outermost as well.
-  bool seed(Schedule schedule, ArrayRef<Loops> groups) {
+  bool seed(const Schedule &schedule, ArrayRef<Loops> groups) {
     if (groups.empty())
       return offer(schedule);
     if (!seed(schedule, groups.drop_front()))
