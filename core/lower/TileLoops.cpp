@@ -9,6 +9,9 @@ using namespace mlir::arith;
 
 namespace tenon {
 
+/// Each size of a tile is a copy of its code, so those of a bounded loop are this many rows apart.
+constexpr int64_t kRowStep = 4;
+
 /// Clamping keeps every access inside its buffer, whatever the symbols are.
 TileLoops::TileLoops(ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule,
                      ValueRange symbols)
@@ -70,22 +73,33 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
   });
 }
 
-void TileLoops::splitRemainders(Tile tile, unsigned firstLoop, TileBody body) {
-  if (firstLoop == nest_.parallelCount)
+/// The tile that holds a bounded loop's extent takes the least of a few sizes that covers it.
+void TileLoops::splitRemainders(Tile tile, unsigned loop, TileBody body) {
+  if (loop == nest_.parallelCount)
     return body(tile);
-  const int64_t remainder = nest_.extents[firstLoop] % schedule_.tiles[firstLoop];
-  if (remainder == 0)
-    return splitRemainders(tile, firstLoop + 1, body);
-
-  const Value last = constant(schedule_.tileCount(nest_, firstLoop) - 1);
-  const Value isLast = CmpIOp::create(builder_, CmpIPredicate::eq, tile.indices[firstLoop], last);
-  auto branch = scf::IfOp::create(builder_, isLast, /*withElseRegion=*/true);
   const OpBuilder::InsertionGuard guard(builder_);
-  builder_.setInsertionPointToStart(branch.elseBlock());
-  splitRemainders(tile, firstLoop + 1, body);
-  builder_.setInsertionPointToStart(branch.thenBlock());
-  tile.sizes[firstLoop] = remainder;
-  splitRemainders(tile, firstLoop + 1, body);
+  auto shrinkIf = [&](Value condition, int64_t size) {
+    auto branch = scf::IfOp::create(builder_, condition, /*withElseRegion=*/true);
+    Tile smaller = tile;
+    smaller.sizes[loop] = size;
+    builder_.setInsertionPointToStart(branch.thenBlock());
+    splitRemainders(smaller, loop + 1, body);
+    builder_.setInsertionPointToStart(branch.elseBlock());
+  };
+
+  const int64_t whole = schedule_.tiles[loop];
+  if (const int64_t remainder = nest_.extents[loop] % whole) {
+    const Value last = constant(schedule_.tileCount(nest_, loop) - 1);
+    shrinkIf(CmpIOp::create(builder_, CmpIPredicate::eq, tile.indices[loop], last), remainder);
+  }
+  if (extents_[loop]) {
+    const Value left =
+        apply<SubIOp>(extents_[loop], apply<MulIOp>(tile.indices[loop], constant(whole)));
+    const int64_t step = loop == schedule_.lanes ? schedule_.width : kRowStep;
+    for (int64_t size = step; size < whole; size += step)
+      shrinkIf(CmpIOp::create(builder_, CmpIPredicate::sle, left, constant(size)), size);
+  }
+  splitRemainders(tile, loop + 1, body);
 }
 
 Values TileLoops::forEachStep(const Tile &tile, ValueRange initial, StepBody body) {

@@ -43,7 +43,7 @@ private:
   }
 
   mlir::Value tileCount(unsigned loop);
-  void splitRemainders(Tile tile, unsigned firstLoop, TileBody body);
+  void splitRemainders(Tile tile, unsigned loop, TileBody body);
   Values stepThrough(Tile tile, unsigned firstLoop, mlir::ValueRange carried, StepBody body);
   Values stepToExtent(Tile tile, unsigned loop, mlir::ValueRange carried, StepBody body);
 
