@@ -59,7 +59,7 @@ Result<> Runner::run(std::span<const Tensor> inputs, std::vector<Tensor> &output
   Result<> outcome = runFront(inputs, outputs);
   if (outcome || !variants_.front().isGuess)
     return outcome;
-  // Bounds can fail a call that the model allows: they rule out broadcasting a size of 1, for one.
+  // Bounds can fail a call that the model allows: they rule out some ways to broadcast, for one.
   TENON_TRY(specialize(inputs, outcome.error()));
   return runFront(inputs, outputs);
 }

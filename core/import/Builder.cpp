@@ -18,6 +18,31 @@ using tn::MapKind;
 /// Enough for the pads of any tensor in practice.
 constexpr int64_t kLongestSmallInput = 16;
 
+namespace {
+
+bool mayBeOne(const Builder &b, Extent size) {
+  return !size.isStatic() && b.least(size) <= 1 && b.most(size) >= 1;
+}
+
+/// Whether only the run can tell if `size` is broadcast to `target`, or equals it.
+bool mayStretch(const Builder &b, Extent size, Extent target) {
+  return mayBeOne(b, size) && size - target != 0;
+}
+
+/// Like `Builder::requireEqual`, but `size` may also turn out to be 1.
+bool requireStretch(Builder &b, Extent size, Extent target) {
+  if (!mayStretch(b, size, target))
+    return b.requireEqual(size, target);
+  Value actual = b.valueOf(size);
+  b.check(b.map(MapKind::Or,
+                {b.map(MapKind::Eq, {actual, 1.0}), b.map(MapKind::Eq, {actual, target})}),
+          llvm::formatv("the sizes do not fit: a size of {0} to {1} must be 1, or equal the size "
+                        "that it is broadcast to", b.least(size), b.most(size)));
+  return true;
+}
+
+} // namespace
+
 Builder::Builder(Block &body, Location location)
     : ops_(location.getContext()), location_(location) {
   ops_.setInsertionPointToEnd(&body);
@@ -146,12 +171,12 @@ Value Builder::widen(Value x) {
 Shape Builder::commonShape(const Shape &first, const Shape &second) {
   bool isFirstLonger = first.size() >= second.size();
   Shape shape = isFirstLonger ? first : second;
-  for (auto [size, other] :
-       llvm::zip(llvm::reverse(shape), llvm::reverse(isFirstLonger ? second : first))) {
-    if (size != 1 && other != 1 && !requireEqual(size, other))
+  Shape shorter = isFirstLonger ? second : first;
+  for (auto [size, other] : llvm::zip(llvm::reverse(shape), llvm::reverse(shorter))) {
+    if (size == 1 || (other != 1 && !size.isStatic() && !mayBeOne(*this, other)))
+      std::swap(size, other);
+    if (other != 1 && !requireStretch(*this, other, size))
       (void)refuse("the shapes {0} and {1} do not broadcast", describe(first), describe(second));
-    else if (size == 1 || (other != 1 && other.isStatic()))
-      size = other;
   }
   return shape;
 }
@@ -162,14 +187,18 @@ Value Builder::broadcastTo(Value x, const Shape &shape) {
 
 Value Builder::spread(Value x, const Shape &shape, ArrayRef<int64_t> axes) {
   auto fits = [&](Extent size, int64_t axis) {
-    return axis >= 0 && axis < std::ssize(shape) && (size == 1 || requireEqual(size, shape[axis]));
+    return axis >= 0 && axis < std::ssize(shape) && (size == 1 || requireStretch(*this, size, shape[axis]));
   };
   Shape own = shapeOf(x);
   if (!std::ranges::equal(own, axes, fits))
     (void)refuse("the shape {0} does not broadcast to {1}", describe(own), describe(shape));
   if (!hasFailed_) {
-    for (auto [size, axis] : llvm::zip_equal(own, axes))
+    for (auto [index, size, axis] : llvm::enumerate(own, axes)) {
+      // A gather clamps, so it repeats the only element or else copies them all.
+      if (mayStretch(*this, size, shape[axis]))
+        x = gather(x, iota(shape[axis], 0), index);
       size = size == 1 ? size : shape[axis];
+    }
     x = conform(x, own);
   }
   return own == shape ? x : create<tn::BroadcastOp>(shape, elementTypeOf(x), x, axes);
