@@ -34,10 +34,11 @@ bool requireStretch(Builder &b, Extent size, Extent target) {
   if (!mayStretch(b, size, target))
     return b.requireEqual(size, target);
   Value actual = b.valueOf(size);
-  b.check(b.map(MapKind::Or,
-                {b.map(MapKind::Eq, {actual, 1.0}), b.map(MapKind::Eq, {actual, target})}),
-          llvm::formatv("the sizes do not fit: a size of {0} to {1} must be 1, or equal the size "
-                        "that it is broadcast to", b.least(size), b.most(size)));
+  b.check(
+      b.map(MapKind::Or, {b.map(MapKind::Eq, {actual, 1.0}), b.map(MapKind::Eq, {actual, target})}),
+      llvm::formatv("the sizes do not fit: a size of {0} to {1} must be 1, or equal the size "
+                    "that it is broadcast to",
+                    b.least(size), b.most(size)));
   return true;
 }
 
@@ -187,7 +188,8 @@ Value Builder::broadcastTo(Value x, const Shape &shape) {
 
 Value Builder::spread(Value x, const Shape &shape, ArrayRef<int64_t> axes) {
   auto fits = [&](Extent size, int64_t axis) {
-    return axis >= 0 && axis < std::ssize(shape) && (size == 1 || requireStretch(*this, size, shape[axis]));
+    return axis >= 0 && axis < std::ssize(shape) &&
+           (size == 1 || requireStretch(*this, size, shape[axis]));
   };
   Shape own = shapeOf(x);
   if (!std::ranges::equal(own, axes, fits))

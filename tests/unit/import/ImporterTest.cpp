@@ -70,7 +70,7 @@ protected:
   Values run(const onnx::ModelProto &model, const std::vector<Values> &inputs) {
     OwningOpRef<ModuleOp> module = load(model);
     PassManager passes(&context_);
-    buildGraphPipeline(passes);
+    buildGraphPipeline(passes, {});
     if (!module || failed(passes.run(*module)))
       return {};
     Block &body = module->lookupSymbol<func::FuncOp>("main").front();

@@ -47,7 +47,7 @@ public:
     }
     check(*module);
     PassManager passes(&context_);
-    buildGraphPipeline(passes);
+    buildGraphPipeline(passes, {});
     EXPECT_TRUE(succeeded(passes.run(*module)));
     check(*module);
     EXPECT_EQ(errors, std::vector<std::string>());
