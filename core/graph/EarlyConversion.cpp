@@ -43,7 +43,8 @@ Value EarlyConversion::build(Value x) const {
   // The extents of the model's inputs are known only after these.
   while (isa<tn::BindOp>(*builder.getInsertionPoint()))
     builder.setInsertionPointAfter(&*builder.getInsertionPoint());
-  Expressions e(builder, x.getLoc());
+  // An input is no node of the model, so its conversion belongs to one that reads it.
+  Expressions e(builder, x.getDefiningOp() ? x.getLoc() : x.user_begin()->getLoc());
   ValueRange sources = sourcesOf(x);
   if (sources.empty())
     return apply_(e, x);

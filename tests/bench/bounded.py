@@ -23,11 +23,13 @@ def compare(tenon: Path, length: int, bound: int, threads: int, rounds: int) -> 
     bounded = [*static, "--shape", f"input_ids=1x1..{bound}"]
     error = relative_error(run_tenon(tenon, case, *bounded)[0], run_tenon(tenon, case, *static)[0])
 
-    static_times, bounded_times = [], []
+    static_times, bounded_times, ratios = [], [], []
     for _ in range(rounds):
-        static_times += time_tenon(tenon, case, static)
-        bounded_times += time_tenon(tenon, case, bounded)
-    ratio = statistics.median(bounded_times) / statistics.median(static_times)
+        fixed, ranged = time_tenon(tenon, case, static), time_tenon(tenon, case, bounded)
+        static_times += fixed
+        bounded_times += ranged
+        ratios.append(statistics.median(ranged) / statistics.median(fixed))
+    ratio = statistics.median(ratios)
     cells = [describe(bounded_times), describe(static_times), f"{ratio:.2f}", f"{error:.1e}"]
     print(ROW.format(length, bound, *cells), flush=True)
     return error <= TOLERANCE
@@ -39,12 +41,12 @@ def main() -> None:
     parser.add_argument("--length", action="append", type=int, help="by default, 16, 37, 100, 128")
     parser.add_argument("--bound", action="append", type=int, help="by default, 128 and 512")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes")
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
     args = parser.parse_args()
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    print("Times are medians in ms, with quartiles. The ratio is bounded over static.")
+    print("Times are medians in ms, with quartiles. The ratio is the median over the rounds.")
     print(ROW.format("length", "bound", "bounded", "static", "ratio", "error"), flush=True)
     try:
         results = [
