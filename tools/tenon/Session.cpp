@@ -85,7 +85,7 @@ hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
   if (options_.fusion || !options_.dumpDirectory.empty())
     return hal::fail("so {} cannot apply", options_.fusion ? "--fusion" : "--dump-ir");
   if (!options_.targetOptions.empty())
-    return hal::fail("so --option cannot apply");
+    return hal::fail("so --option cannot apply; recompile the model with it");
   if (options_.precision)
     return hal::fail("so --precision cannot apply");
   bool fellBack = !artifact.fallbacks.empty();
@@ -96,6 +96,13 @@ hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
     bool isFallback = fellBack && device.machine.kind == TENON_DEVICE_HOST;
     if (!namedTargets_.empty() && !isFallback && !containsTarget(namedTargets_, targetName(device)))
       return hal::fail("for {} and not for {}", targetName(device), options_.targets.front());
+    const auto named = std::ranges::find(namedTargets_, targetName(device), &hal::Target::name);
+    // A simulator would run as the machine that the artifact holds, not as the one named.
+    if (named != namedTargets_.end() && device.machine.kind == TENON_DEVICE_SIMULATOR &&
+        named->machine != device.machine)
+      return hal::fail("for another description of {}; recompile the model, or leave out --target "
+                       "to simulate the one that it holds",
+                       named->name());
   }
   return {};
 }
