@@ -117,6 +117,8 @@ constexpr Quantity kCycles{"cycles", "cycles", 1};
 constexpr Quantity kArea{"area_um2", "area (mm²)", 1e6};
 constexpr Quantity kEnergy{"energy_pj", "energy (µJ)", 1e6};
 
+using Position = std::pair<double, double>;
+
 class Plotter {
 public:
   explicit Plotter(const Table &table) : table_(table) {}
@@ -181,24 +183,31 @@ private:
     const Scale vertical = kCycles.scaleFor(rows);
     drawAxes(left, across, horizontal, vertical);
     const auto positionOf = [&](const Row *row) {
-      return std::pair(left + kPanelWidth * horizontal.place(across.of(*row)),
-                       top_ + kPanelHeight * (1 - vertical.place(kCycles.of(*row))));
+      return Position(left + kPanelWidth * horizontal.place(across.of(*row)),
+                      top_ + kPanelHeight * (1 - vertical.place(kCycles.of(*row))));
     };
     for (const Row *row : rows) {
       const auto [x, y] = positionOf(row);
       marker(x, y, row->standing, describe(*row));
     }
-    // A number that would cover another is left out; the marker's tooltip still tells.
-    std::vector<std::pair<double, double>> labelled;
-    for (size_t index = 0; index < front.size(); ++index) {
-      const auto [x, y] = positionOf(front[index]);
-      const auto isNear = [&](std::pair<double, double> other) {
-        return std::abs(other.first - x) < 16 && std::abs(other.second - y) < 11;
+    std::vector<Position> labels;
+    for (size_t number = 1; const Row *row : front)
+      drawLabel(positionOf(row), number++, labels);
+  }
+
+  /// Takes the first corner of a marker that is clear of `labels`. In a crowd there may be none,
+  /// and only the marker's tooltip tells.
+  void drawLabel(Position center, size_t number, std::vector<Position> &labels) {
+    for (const auto &[right, down] : {Position{12, -6}, {-12, -6}, {12, 14}, {-12, 14}}) {
+      const Position corner{center.first + right, center.second + down};
+      const auto isNear = [&](Position other) {
+        return std::abs(other.first - corner.first) < 16 &&
+               std::abs(other.second - corner.second) < 11;
       };
-      if (std::ranges::any_of(labelled, isNear))
+      if (std::ranges::any_of(labels, isNear))
         continue;
-      labelled.emplace_back(x, y);
-      text(x + 6, y - 6, "", std::to_string(index + 1));
+      labels.push_back(corner);
+      return text(corner.first, corner.second, "middle", std::to_string(number));
     }
   }
 
