@@ -29,6 +29,19 @@ bool dequantizesWeight(Operation *op) {
          llvm::any_of(op->getResults(), [](Value v) { return elementCount(v) > kSmallElements; });
 }
 
+/// If `op` only rearranges a weight that has other users, ties its folded `copy` to that weight.
+void tieToSource(Operation *op, tn::ConstantOp copy) {
+  if (!isa<tn::TransposeOp, tn::ReshapeOp>(op))
+    return;
+  auto source = op->getOperand(0).getDefiningOp<tn::ConstantOp>();
+  if (!source || !isa<DenseResourceElementsAttr>(source.getValue()))
+    return;
+  if (!source->hasOneUse() && !source->hasAttr(kTiedAttr))
+    source->setAttr(kTiedAttr, DistinctAttr::create(UnitAttr::get(op->getContext())));
+  if (const Attribute tie = source->getAttr(kTiedAttr))
+    copy->setAttr(kTiedAttr, tie);
+}
+
 class Folder {
 public:
   explicit Folder(func::FuncOp function);
@@ -107,6 +120,7 @@ LogicalResult Folder::fold(Operation *op) {
     if (!tensor)
       return failure();
     auto constant = tn::ConstantOp::create(builder, op->getLoc(), tensor->toAttribute());
+    tieToSource(op, constant);
     retain(constant);
     storedElements_[constant] = tensor->size();
     result.replaceAllUsesWith(constant);
