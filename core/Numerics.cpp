@@ -1,13 +1,19 @@
 #include "core/Numerics.h"
 
-#include "core/graph/Expressions.h"
+#include "core/graph/EarlyConversion.h"
+#include "core/graph/Quantization.h"
+#include "core/tn/Locations.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <mlir/IR/TypeUtilities.h>
 
 using namespace mlir;
 
 namespace tenon {
 namespace {
+
+/// A longer list would bury the message.
+constexpr size_t kMaxListedLayers = 8;
 
 /// Whether `machine` has `type`, and its matrix engine too if it has one.
 bool multiplies(const sdk::Machine &machine, TenonElementType type) {
@@ -21,10 +27,51 @@ bool isOnRequestedTarget(TenonElementType type, const PipelineSettings &settings
   });
 }
 
+bool givesFloats(Operation *op) {
+  return op->getNumResults() > 0 && getElementTypeOrSelf(op->getResult(0)).isFloat();
+}
+
 bool multipliesFloats(func::FuncOp main) {
-  return llvm::any_of(graph::productsUnder(main), [](Operation *product) {
-    return getElementTypeOrSelf(product->getResult(0)).isFloat();
+  return llvm::any_of(graph::productsUnder(main), givesFloats);
+}
+
+/// Whether the model quantizes more than its weights.
+bool isQuantized(func::FuncOp main) {
+  return llvm::any_of(graph::opsUnder<tn::CompositeOp>(main), [](tn::CompositeOp op) {
+    const StringRef name = op.getName();
+    if (name == graph::kDequantize)
+      return !op.getInputs().front().getDefiningOp<tn::ConstantOp>();
+    return name == graph::kQuantize || name.starts_with("quantized_") ||
+           name.starts_with("integer_");
   });
+}
+
+/// Whether `op` does arithmetic on floats, other than to convert them from or to integers.
+bool computesInFloats(Operation *op) {
+  auto composite = op->getParentOfType<tn::CompositeOp>();
+  const bool converts = composite && (composite.getName() == graph::kQuantize ||
+                                      composite.getName() == graph::kDequantize);
+  return givesFloats(op) && !converts && op->getNumRegions() == 0 && !isa<tn::ConstantOp>(op) &&
+         graph::selectedOperands(op).empty();
+}
+
+/// Names the nodes that need the floats which `target` lacks, in its products or altogether.
+void warnOfFloatLayers(func::FuncOp main, const Backend &target) {
+  const bool hasFloats = target.machine().hasType(TENON_TYPE_F32);
+  llvm::SetVector<Location> layers;
+  for (Operation *op : hasFloats ? graph::productsUnder(main) : graph::opsUnder<Operation *>(main))
+    if (computesInFloats(op))
+      for (const tn::SourceNode &node : tn::sourceNodes(op->getLoc()))
+        layers.insert(tn::nodeLocation(main.getContext(), node));
+  if (layers.empty())
+    return;
+  InFlightDiagnostic warning = emitWarning(UnknownLoc::get(main.getContext()));
+  warning << target.name() << " cannot multiply floats, and these layers of the quantized model "
+          << "have no integer-only form; docs/quantization.md says which do";
+  for (const Location layer : layers.getArrayRef().take_front(kMaxListedLayers))
+    warning << "\n  " << tn::describeNode(layer);
+  if (layers.size() > kMaxListedLayers)
+    warning << "\n  and " << layers.size() - kMaxListedLayers << " more";
 }
 
 } // namespace
@@ -48,7 +95,10 @@ LogicalResult checkFloats(func::FuncOp main, const PipelineSettings &settings) {
   auto isOffered = [&](TenonElementType type) { return isOnRequestedTarget(type, settings); };
 
   const std::array floats = {TENON_TYPE_F16, TENON_TYPE_BF16, TENON_TYPE_F32, TENON_TYPE_F64};
-  if (llvm::none_of(floats, isOffered) && multipliesFloats(main)) {
+  const bool lacksFloats = llvm::none_of(floats, isOffered);
+  if (lacksFloats && isQuantized(main)) {
+    warnOfFloatLayers(main, settings.backends[0]);
+  } else if (lacksFloats && multipliesFloats(main)) {
     const bool hasFallback = settings.backends.size() > settings.requestedCount;
     (hasFallback ? emitWarning(nowhere) : emitError(nowhere))
         << target << " cannot multiply floats, so it needs a quantized model; "

@@ -11,7 +11,7 @@ GraphOptions graphOptionsFor(const PipelineSettings &settings);
 
 /// Refuses a precision that no requested target multiplies. If none multiplies any float, but
 /// the simplified graph does, says what to do: in a warning if there is a fallback, and otherwise
-/// in an error.
+/// in an error. For a model that is quantized already, it warns of the layers left in floats.
 mlir::LogicalResult checkFloats(mlir::func::FuncOp main, const PipelineSettings &settings);
 
 } // namespace tenon

@@ -39,27 +39,70 @@ std::optional<double> splatNumber(Value value) {
   return number ? std::optional(number.getValueAsDouble()) : std::nullopt;
 }
 
+/// The op whose elements `value` repeats or rearranges, if it is an `OpTy`.
+template <typename OpTy>
+OpTy sourceOf(Value value) {
+  while (isa_and_present<tn::BroadcastOp, tn::ReshapeOp, tn::TransposeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value.getDefiningOp<OpTy>();
+}
+
+bool isExponential(Value value) {
+  auto map = sourceOf<tn::MapOp>(value);
+  return map && map.getKind() == Exp;
+}
+
+/// Whether `part` is among the terms that `total` adds up.
+bool isTermOf(Value part, Value total) {
+  auto isSumOfPart = [&](Value x) {
+    auto reduce = sourceOf<tn::ReduceOp>(x);
+    return x == part || (reduce && reduce.getInput() == part);
+  };
+  auto add = sourceOf<tn::MapOp>(total);
+  return add && add.getKind() == Add ? llvm::any_of(add.getInputs(), isSumOfPart)
+                                     : isSumOfPart(total);
+}
+
 /// Whether `value` is `x - max(x)` and only an exponential reads it, which then is at most 1.
 bool isShiftedExponent(Value value) {
   auto difference = value.getDefiningOp<tn::MapOp>();
   auto reader = value.hasOneUse() ? dyn_cast<tn::MapOp>(*value.user_begin()) : nullptr;
   if (!difference || difference.getKind() != Sub || !reader || reader.getKind() != Exp)
     return false;
-  Operation *source = difference.getOperand(1).getDefiningOp();
-  while (isa_and_present<tn::BroadcastOp, tn::ReshapeOp>(source))
-    source = source->getOperand(0).getDefiningOp();
-  auto maximum = dyn_cast_if_present<tn::ReduceOp>(source);
+  auto maximum = sourceOf<tn::ReduceOp>(difference.getOperand(1));
   return maximum && maximum.getKind() == tn::ReduceKind::Max &&
          maximum.getInput() == difference.getOperand(0);
 }
 
-/// What `op` asks of its operands, whatever becomes of its result.
-Demand ownDemand(tn::MapOp op) {
+/// Whether `op` adds up squares or the powers of a softmax, of which only the largest count.
+bool isNorm(Operation *op) {
+  auto terms = isa<tn::ReduceOp>(op) ? sourceOf<tn::MapOp>(op->getOperand(0)) : nullptr;
+  if (!terms || cast<tn::ReduceOp>(op).getKind() != tn::ReduceKind::Sum)
+    return false;
+  Value x = terms.getInputs().front();
+  Value y = terms.getInputs().back();
+  return (terms.getKind() == Mul && x == y) || (terms.getKind() == Pow && splatNumber(y) == 2) ||
+         (terms.getKind() == Exp && isShiftedExponent(x));
+}
+
+/// Whether a tiny element of the operand at `index` can decide `op`'s result.
+bool magnifies(tn::MapOp op, unsigned index) {
+  if (op.getKind() == Pow)
+    return index == 0 && splatNumber(op.getOperand(1)).value_or(0) < 1;
+  return op.getKind() == Log || op.getKind() == Sqrt || (op.getKind() == Div && index == 1);
+}
+
+/// What `op` asks of the operand at `index`, whatever becomes of its result.
+Demand ownDemand(tn::MapOp op, unsigned index) {
   Value x = op.getInputs().front();
   Value y = op.getInputs().back();
   if (llvm::is_contained({Floor, Ceil, Round, Rem, Sin, Cos, Bitcast}, op.getKind()) ||
       (op.getKind() == Cast && !getElementTypeOrSelf(op).isFloat()))
     return Demand::Exact;
+  if (magnifies(op, index))
+    return Demand::Relative;
+  if (op.getKind() == Pow && index == 1)
+    return Demand::Precise;
   bool comparesTensors =
       tn::isComparison(op.getKind()) && x != y && !splatNumber(x) && !splatNumber(y);
   bool isExponent = op.getKind() == Exp ? !isShiftedExponent(x) : isShiftedExponent(op);
@@ -72,15 +115,22 @@ Demand demandThrough(OpOperand &operand, Demand asked) {
   if (isa<func::ReturnOp>(op))
     return Demand::Output;
   if (isa<tn::ContractOp, tn::ConvolveOp>(op))
-    return asked == Demand::Exact ? Demand::Precise : Demand::None;
+    return asked >= Demand::Relative ? Demand::Precise : Demand::None;
   if (isNamed(op, {"grid_sample"}) && operand.getOperandNumber() == 1)
     return Demand::Exact;
   if (asked == Demand::Output && selectedOperands(op).empty())
     asked = Demand::None;
   if (isNamed(op, {kQuantize, "log_softmax"}))
     return Demand::Precise;
+  if (asked == Demand::Relative && isNorm(op))
+    return Demand::None;
   auto map = dyn_cast<tn::MapOp>(op);
-  return map ? std::max(asked, ownDemand(map)) : asked;
+  if (!map)
+    return asked;
+  // An exponent that vanishes does no harm.
+  if (asked == Demand::Relative && map.getKind() == Exp)
+    return Demand::Precise;
+  return std::max(asked, ownDemand(map, operand.getOperandNumber()));
 }
 
 } // namespace
@@ -126,6 +176,15 @@ Content FloatRoles::contentOfScaled(Value x, double factor) const {
   return isMean || isModest ? content : std::max(content, Power);
 }
 
+Content FloatRoles::contentOfQuotient(Value x, Value y) const {
+  Content content = std::max(joined({x, y}), Plain);
+  // A division by a power normalizes, unless nothing ties the two together.
+  bool isBounded = contentOf(x) == Power ? isTermOf(x, y) : !isExponential(y);
+  if (content == Power && contentOf(y) == Power && isBounded)
+    return std::clamp(contentOf(x), Plain, Activation);
+  return contentOf(y) == Activation ? std::max(content, Power) : content;
+}
+
 Content FloatRoles::contentOfMap(tn::MapOp op) const {
   Value x = op.getInputs().front();
   Value y = op.getInputs().back();
@@ -149,14 +208,11 @@ Content FloatRoles::contentOfMap(tn::MapOp op) const {
       return contentOfScaled(number ? x : y, *factor);
     return x == y ? grown : content;
   case Div:
-    if (number)
-      return contentOfScaled(x, 1 / *number);
-    if (content == Power && contentOf(y) == Power)
-      return std::clamp(contentOf(x), Plain, Activation);
-    return contentOf(y) == Activation ? grown : content;
+    return number ? contentOfScaled(x, 1 / *number) : contentOfQuotient(x, y);
   case Log:
-  case Sqrt:
     return content == Power ? Plain : content;
+  case Sqrt:
+    return content == Power && !isExponential(x) ? Plain : content;
   case Cos:
   case Erf:
   case Sin:

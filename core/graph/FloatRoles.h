@@ -28,7 +28,10 @@ enum class Demand : uint8_t {
   Output,
   /// A small error in it would grow, as in an exponential or a comparison.
   Precise,
-  /// It becomes an integer or an angle, so even a product must not round its factors for it.
+  /// Its smallest elements count as much as its largest, as in a logarithm, a root or a divisor.
+  /// None may vanish, so a product must not round its factors for it.
+  Relative,
+  /// It becomes an integer or an angle, for which a product must not round them either.
   Exact,
 };
 
@@ -55,6 +58,7 @@ private:
   Content contentOfResult(mlir::Operation *op) const;
   Content contentOfConstant(tn::ConstantOp op) const;
   Content contentOfMap(tn::MapOp op) const;
+  Content contentOfQuotient(mlir::Value x, mlir::Value y) const;
   Content contentOfScaled(mlir::Value x, double factor) const;
 
   void findDemands(mlir::Block &block);

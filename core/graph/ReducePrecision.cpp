@@ -111,8 +111,8 @@ private:
   void rewriteProduct(Operation *op) {
     Value sums = op->getResult(0);
     auto isFaint = [&](Value factor) { return roles_.contentOf(factor) == Content::Faint; };
-    if (roles_.contentOf(sums) != Content::Activation || roles_.demandOn(sums) == Demand::Exact ||
-        llvm::any_of(op->getOperands(), isFaint))
+    if (roles_.contentOf(sums) != Content::Activation ||
+        roles_.demandOn(sums) >= Demand::Relative || llvm::any_of(op->getOperands(), isFaint))
       return;
     bool staysUnrounded = hasEpilogue(sums) || !roles_.mayRound(sums);
     Value widened = redoNarrow(op);

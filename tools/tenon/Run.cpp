@@ -9,6 +9,7 @@
 #include "tools/tenon/Trace.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tenon::cli {
 namespace {
@@ -49,6 +50,28 @@ hal::Result<> writeOutputs(const RunCommand &command, const hal::Program &progra
   return {};
 }
 
+bool isFinite(const hal::Tensor &tensor) {
+  for (int64_t index = 0, count = tensor.type.elementCount(); index < count; ++index)
+    if (!std::isfinite(loadElement(tensor, index)))
+      return false;
+  return true;
+}
+
+/// Whether a model overflows in fp16 depends on its inputs, so only a run can tell.
+void warnOfOverflow(const CompileOptions &options, const CompiledModel &compiled,
+                    const std::vector<hal::Tensor> &outputs) {
+  // An artifact does not record its precision.
+  const bool isArtifact = !compiled.compileSeconds;
+  if (!isArtifact && options.precision != "fp16")
+    return;
+  for (size_t index = 0; index < outputs.size(); ++index)
+    if (!isFinite(outputs[index]))
+      printWarning(fmt::format("output '{}' has NaN or infinite elements; {} --precision fp16, a "
+                               "value may have exceeded 65504, and bf16 or fp32 has the range",
+                               compiled.program.outputs[index].name,
+                               isArtifact ? "if the model was compiled with" : "with"));
+}
+
 std::string previewValues(const hal::Tensor &tensor) {
   constexpr int64_t kShown = 6;
   int64_t count = tensor.type.elementCount();
@@ -74,6 +97,7 @@ void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
 hal::Result<> execute(const RunCommand &command) {
   TENON_TRY_ASSIGN(ReadyModel model, prepareToRun(command.run, recordFlagsFor(command)));
   TENON_TRY_ASSIGN(Outcome outcome, runOnce(model));
+  warnOfOverflow(command.run.compile, model.compiled, outcome.outputs);
   if (!command.outputDirectory.empty())
     TENON_TRY(writeOutputs(command, model.compiled.program, outcome.outputs));
   if (!command.statsFile.empty()) {
