@@ -9,7 +9,14 @@ from itertools import product
 from pathlib import Path
 
 from tests.models import guide, layers
-from tests.models.runners import TOLERANCE, TenonError, open_reference, relative_error, run_tenon
+from tests.models.runners import (
+    QUANTIZED_TOLERANCE,
+    TOLERANCE,
+    TenonError,
+    open_reference,
+    relative_error,
+    run_tenon,
+)
 from tests.models.zoo import CASES, CORE_CASES, Case
 
 TOLERANCES = {"fp32": TOLERANCE, "fp16": 2e-2, "bf16": 1e-1}
@@ -52,7 +59,7 @@ def check_outputs(tenon: Path, run: Run) -> tuple[bool, list[str]]:
         f"compiled in {stats['compile_s']:.1f} s",
         f"{stats['cycles']:,} cycles" if "cycles" in stats else f"{stats['run_ms']:.1f} ms",
     ]
-    tolerance = run.case.quantized_tolerance if run.case.is_quantized else TOLERANCES[run.precision]
+    tolerance = QUANTIZED_TOLERANCE if run.case.is_quantized else TOLERANCES[run.precision]
     return error <= tolerance and stats["fallback_ops"] <= run.fallbacks, facts
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.models.layers import Variant
-from tests.models.runners import open_reference, relative_error
+from tests.models.runners import QUANTIZED_TOLERANCE, open_reference, relative_error
 from tests.models.zoo import CASES
 
 GUIDE = Path(__file__).resolve().parents[2] / "docs" / "quantize-a-model.md"
@@ -41,6 +41,6 @@ def check(tenon: Path) -> bool:
         quantized = Variant(case.name, case.write, case.inputs, path=folder / "model-int8.onnx")
         expected = open_reference(quantized).run(None, case.inputs)
         error = relative_error([np.load(folder / "out" / "output_0.npy")], expected)
-    passed = error <= CASES["mobilenet-v2-int8"].quantized_tolerance
+    passed = error <= QUANTIZED_TOLERANCE
     print(f"{'ok' if passed else 'FAILED':<8}error {error:.1e}")
     return passed

@@ -14,6 +14,8 @@ from tests.models.zoo import Case
 
 TOLERANCE = 1e-3
 """The largest error allowed, as a share of the reference output's largest magnitude."""
+QUANTIZED_TOLERANCE = 5e-2
+"""The same where a value near a half may round either way, and later layers amplify that step."""
 
 Outputs = list[NDArray[Any]]
 

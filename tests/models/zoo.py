@@ -26,8 +26,6 @@ class Case:
     """Writes the model to a file, given example inputs. Cases that share this share the file."""
     inputs: Tensors
     is_quantized: bool = False
-    quantized_tolerance: float = 5e-2
-    """A little more than ONNX Runtime differs from itself, once one value rounds the other way."""
 
     def model(self) -> Path:
         """Returns the model's ONNX file, which is made on first use."""
@@ -92,7 +90,6 @@ CASES = {
             exports.mobilenet_v2_int8,
             {"image": normal(1, 3, 224, 224)},
             is_quantized=True,
-            quantized_tolerance=1e-1,
         ),
         Case("bert", exports.bert, sentence_inputs(128)),
         Case(
