@@ -20,20 +20,6 @@ LogicalResult verifyTypes(ValueRange values) {
 
 using Symbols = llvm::SmallDenseSet<uint64_t>;
 
-/// The symbols that the results of `op` depend on.
-SmallVector<uint64_t> symbolsUsedBy(Operation &op) {
-  SmallVector<uint64_t> symbols;
-  if (auto extent = dyn_cast<tn::ExtentOp>(op))
-    symbols.push_back(extent.getSymbol());
-  for (const Type type : op.getResultTypes())
-    for (const tn::Extent extent : tn::extentsOf(type))
-      extent.expression(op.getContext()).walk([&](AffineExpr part) {
-        if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
-          symbols.push_back(symbol.getPosition());
-      });
-  return symbols;
-}
-
 /// `bound` has the symbols that are bound before the block, and is left as it was.
 LogicalResult verifyNodes(Block &block, Symbols &bound) {
   if (failed(verifyTypes(block.getArguments())))
@@ -45,7 +31,7 @@ LogicalResult verifyNodes(Block &block, Symbols &bound) {
       return failure();
     if (auto bind = dyn_cast<tn::BindOp>(op); bind && !bound.insert(bind.getSymbol()).second)
       return op.emitOpError("binds symbol ") << bind.getSymbol() << " again";
-    for (const uint64_t symbol : symbolsUsedBy(op))
+    for (const uint64_t symbol : tn::symbolsUsedBy(&op))
       if (!bound.contains(symbol) && !isa<tn::ReshapeOp>(op))
         return op.emitOpError("needs symbol ") << symbol << ", which is not bound before it";
     for (Region &region : op.getRegions())

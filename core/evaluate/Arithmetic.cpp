@@ -1,6 +1,7 @@
 // The primitives that compute. Each works in double, int64_t or uint64_t and rounds or wraps once,
 // on storing, so a long sum is more exact here than on a target.
 #include "core/evaluate/Primitives.h"
+#include "core/tn/Constants.h"
 
 #include <cmath>
 #include <vector>
@@ -163,8 +164,7 @@ SmallVector<int64_t> scaledStrides(const HostTensor &tensor, ArrayRef<int64_t> s
 HostTensor reduce(tn::ReduceKind kind, RankedTensorType type, const HostTensor &input,
                   const Offsets &origins, const Offsets &taps) {
   HostTensor result(type);
-  HostTensor identity(DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()),
-                                             tn::identityOf(kind, type.getElementType())));
+  HostTensor identity(tn::scalarValue(tn::identityOf(kind, type.getElementType())));
   MapKind combiner = tn::combinerOf(kind);
   visitWideType(input, [&]<typename T>(T total) {
     for (auto [index, origin] : llvm::enumerate(origins)) {

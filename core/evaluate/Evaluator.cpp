@@ -1,6 +1,7 @@
 #include "core/evaluate/Evaluator.h"
 
 #include "core/evaluate/Primitives.h"
+#include "core/tn/Constants.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Transforms/RegionUtils.h>
@@ -48,8 +49,7 @@ LogicalResult neutralize(HostTensor &tensor, tn::ReduceKind kind, const Symbols 
   RankedTensorType type = tensor.type();
   if (!tn::isBounded(type))
     return success();
-  HostTensor identity(DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()),
-                                             tn::identityOf(kind, type.getElementType())));
+  HostTensor identity(tn::scalarValue(tn::identityOf(kind, type.getElementType())));
   tensor = HostTensor(type, tensor.bytes());
   for (auto [extent, stride] :
        llvm::zip_equal(tn::extentsOf(type), primitives::stridesOf(type.getShape()))) {

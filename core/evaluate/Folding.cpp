@@ -1,10 +1,9 @@
 #include "core/evaluate/Folding.h"
 
 #include "core/evaluate/Evaluator.h"
-#include "core/tn/Ops.h"
+#include "core/tn/Constants.h"
 
 #include <llvm/ADT/SetVector.h>
-#include <mlir/IR/DialectResourceBlobManager.h>
 
 using namespace mlir;
 
@@ -42,9 +41,15 @@ void tieToSource(Operation *op, tn::ConstantOp copy) {
     copy->setAttr(kTiedAttr, tie);
 }
 
+Operation *outermostAround(Operation *op) {
+  while (op->getParentOp())
+    op = op->getParentOp();
+  return op;
+}
+
 class Folder {
 public:
-  explicit Folder(func::FuncOp function);
+  explicit Folder(func::FuncOp function) : holders_(outermostAround(function)) {}
   void visit(Block &block);
 
 private:
@@ -54,31 +59,11 @@ private:
   bool isWorthStoring(Operation *op) const;
   LogicalResult fold(Operation *op);
   void eraseWithUnusedProducers(Operation *root);
-  void retain(tn::ConstantOp constant);
-  void release(tn::ConstantOp constant);
 
   /// For each value that depends only on constants, the size of the data that it comes from.
   DenseMap<Value, int64_t> storedElements_;
-  DenseMap<AsmDialectResourceHandle, int64_t> holders_;
+  tn::ResourceHolders holders_;
 };
-
-Folder::Folder(func::FuncOp function) {
-  Operation *root = function;
-  while (root->getParentOp())
-    root = root->getParentOp();
-  root->walk([&](tn::ConstantOp constant) { retain(constant); });
-}
-
-void Folder::retain(tn::ConstantOp constant) {
-  if (auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
-    ++holders_[resource.getRawHandle()];
-}
-
-void Folder::release(tn::ConstantOp constant) {
-  auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
-  if (resource && --holders_[resource.getRawHandle()] == 0)
-    resource.getRawHandle().getResource()->setBlob(AsmResourceBlob());
-}
 
 bool Folder::isCandidate(Operation *op) const {
   return isa_and_present<tn::TnDialect>(op->getDialect()) && isMemoryEffectFree(op) &&
@@ -121,7 +106,7 @@ LogicalResult Folder::fold(Operation *op) {
       return failure();
     auto constant = tn::ConstantOp::create(builder, op->getLoc(), tensor->toAttribute());
     tieToSource(op, constant);
-    retain(constant);
+    holders_.retain(constant);
     storedElements_[constant] = tensor->size();
     result.replaceAllUsesWith(constant);
   }
@@ -140,7 +125,7 @@ void Folder::eraseWithUnusedProducers(Operation *root) {
       pending.insert(operand.getDefiningOp());
     for (Value result : op->getResults())
       storedElements_.erase(result);
-    op->walk([&](tn::ConstantOp constant) { release(constant); });
+    op->walk([&](tn::ConstantOp constant) { holders_.release(constant); });
     op->erase();
   }
 }

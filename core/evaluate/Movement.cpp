@@ -1,5 +1,6 @@
 // The primitives that move elements without reading them. Whole models' weights pass through these.
 #include "core/evaluate/Primitives.h"
+#include "core/tn/Constants.h"
 
 #include <algorithm>
 #include <cstring>
@@ -103,7 +104,7 @@ HostTensor evaluate(tn::SliceOp op, Inputs inputs) {
 
 HostTensor evaluate(tn::PadOp op, Inputs inputs) {
   RankedTensorType type = op.getType();
-  HostTensor value(DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()), op.getValue()));
+  HostTensor value(tn::scalarValue(op.getValue()));
   HostTensor result = read(type, value, {SmallVector<int64_t>(type.getRank(), 0)});
   insert(inputs[0], result, op.getLow());
   return result;

@@ -80,12 +80,8 @@ bool keepsRows(Statement view) {
 
 /// Whether `statement` only casts its input to a wider type of the same sort.
 bool onlyWidens(Statement statement) {
-  auto cast = yieldedValue(statement).getDefiningOp<tn::MapOp>();
-  if (!cast || cast.getKind() != tn::MapKind::Cast || !isa<BlockArgument>(cast.getOperand(0)))
-    return false;
-  const Type from = cast.getOperand(0).getType();
-  return from.isFloat() == cast.getType().isFloat() &&
-         from.getIntOrFloatBitWidth() < cast.getType().getIntOrFloatBitWidth();
+  tn::MapOp cast = tn::wideningCastOf(yieldedValue(statement));
+  return cast && isa<BlockArgument>(cast.getOperand(0));
 }
 
 /// The width at which `factor` of a contraction would be read, if that took in any widening.

@@ -2,6 +2,7 @@
 
 #include "core/evaluate/Evaluator.h"
 #include "core/tn/Composites.h"
+#include "core/tn/Constants.h"
 
 #include <mlir/IR/TypeUtilities.h>
 #include <mlir/Transforms/RegionUtils.h>
@@ -107,8 +108,7 @@ Value Expressions::splat(Type like, Type elementType, double number) {
 }
 
 Value Expressions::scalar(TypedAttr value) {
-  return create<tn::ConstantOp>(
-      DenseElementsAttr::get(RankedTensorType::get({}, value.getType()), value));
+  return create<tn::ConstantOp>(tn::scalarValue(value));
 }
 
 Value Expressions::constant(ArrayRef<int64_t> shape, Type elementType, ArrayRef<double> elements) {

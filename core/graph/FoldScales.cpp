@@ -1,11 +1,11 @@
 // Batch normalization after a convolution is a constant scale and shift of each output channel.
 // Here (conv(x, w) + b) * s + t becomes conv(x, w * s) + (b * s + t), which rounds differently.
 #include "core/evaluate/HostTensor.h"
+#include "core/graph/Expressions.h"
 #include "core/graph/Passes.h"
 #include "core/tn/Ops.h"
 
 #include <mlir/IR/TypeUtilities.h>
-#include <mlir/Transforms/RegionUtils.h>
 
 #include <cmath>
 
@@ -119,12 +119,10 @@ bool canScaleFilter(tn::ConvolveOp op) {
 
 struct FoldScales : impl::FoldScalesBase<FoldScales> {
   void runOnOperation() override {
-    SmallVector<tn::ConvolveOp> convolutions;
-    getOperation().walk([&](tn::ConvolveOp op) { convolutions.push_back(op); });
+    const auto convolutions = graph::opsUnder<tn::ConvolveOp>(getOperation());
     for (tn::ConvolveOp op : llvm::make_filter_range(convolutions, canScaleFilter))
       ScaleFolder(op).run();
-    IRRewriter rewriter(&getContext());
-    (void)runRegionDCE(rewriter, getOperation()->getRegions());
+    graph::eraseUnused(getOperation());
   }
 };
 

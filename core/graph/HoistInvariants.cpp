@@ -12,17 +12,8 @@ namespace tenon {
 
 namespace {
 
-/// An op depends on the symbols in its types as it does on its operands.
 bool usesAny(Operation *op, const DenseSet<uint64_t> &symbols) {
-  if (auto extent = dyn_cast<tn::ExtentOp>(op))
-    return symbols.contains(extent.getSymbol());
-  auto mentions = [&](Type type) {
-    auto extents = cast_if_present<AffineMapAttr>(cast<RankedTensorType>(type).getEncoding());
-    return extents && llvm::any_of(symbols, [&](uint64_t symbol) {
-             return extents.getValue().isFunctionOfSymbol(symbol);
-           });
-  };
-  return llvm::any_of(op->getResultTypes(), mentions);
+  return llvm::any_of(tn::symbolsUsedBy(op), [&](uint64_t used) { return symbols.contains(used); });
 }
 
 void hoistFrom(tn::LoopOp loop) {

@@ -1,11 +1,10 @@
 // Products of one tensor with several weights, such as attention's queries, keys and values, become
 // one product with the weights side by side. That saves launches, and the filling and draining of
 // each one's pipeline. Each sibling's bias and scale are folded in, which rounds differently.
+#include "core/graph/Expressions.h"
 #include "core/graph/Passes.h"
 #include "core/graph/Rewrites.h"
 #include "core/tn/Constants.h"
-
-#include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
 
@@ -151,8 +150,7 @@ struct MergeSiblingProducts : impl::MergeSiblingProductsBase<MergeSiblingProduct
     for (auto &[key, siblings] : families)
       if (siblings.size() > 1)
         merge(siblings);
-    IRRewriter rewriter(&getContext());
-    (void)runRegionDCE(rewriter, getOperation()->getRegions());
+    graph::eraseUnused(getOperation());
   }
 };
 

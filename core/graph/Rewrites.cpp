@@ -1,5 +1,7 @@
 #include "core/graph/Rewrites.h"
 
+#include "core/tn/Constants.h"
+
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 using namespace mlir;
@@ -14,8 +16,7 @@ LogicalResult applyPatterns(Operation *root, RewritePatternSet patterns) {
 }
 
 Value createSplat(OpBuilder &builder, Location location, RankedTensorType type, TypedAttr scalar) {
-  auto value = DenseElementsAttr::get(tn::tensorOf({}, type.getElementType()), scalar);
-  Value constant = tn::ConstantOp::create(builder, location, value);
+  Value constant = tn::ConstantOp::create(builder, location, tn::scalarValue(scalar));
   if (type.getRank() == 0)
     return constant;
   return tn::BroadcastOp::create(builder, location, type, constant, ArrayRef<int64_t>());

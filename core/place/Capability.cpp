@@ -62,14 +62,8 @@ Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machin
 } // namespace
 
 tn::MapOp wideningOf(OpOperand &operand) {
-  auto cast = operand.get().getDefiningOp<tn::MapOp>();
-  if (!isa<tn::ContractOp, tn::ConvolveOp>(operand.getOwner()) || !cast ||
-      cast.getKind() != tn::MapKind::Cast)
-    return nullptr;
-  const Type from = getElementTypeOrSelf(cast.getOperand(0));
-  const Type to = getElementTypeOrSelf(cast.getType());
-  const bool isWider = from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
-  return isWider && isa<FloatType>(from) == isa<FloatType>(to) ? cast : nullptr;
+  const bool isFactor = isa<tn::ContractOp, tn::ConvolveOp>(operand.getOwner());
+  return isFactor ? tn::wideningCastOf(operand.get()) : nullptr;
 }
 
 FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {

@@ -13,12 +13,6 @@ constexpr size_t kAlignment = 256;
 /// A page that was given back is read from the disk next time, so smaller weights keep theirs.
 constexpr size_t kTrailBytes = size_t{128} << 20;
 
-/// Null for dense elements.
-DialectResourceBlobManager::BlobEntry *resourceOf(tn::ConstantOp constant) {
-  auto value = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
-  return value ? value.getRawHandle().getResource() : nullptr;
-}
-
 void eraseUnusedViews(Value tensor) {
   for (Operation *user : llvm::make_early_inc_range(tensor.getUsers())) {
     if (auto view = dyn_cast<tn::ReshapeOp>(user)) {
@@ -56,26 +50,16 @@ void PageTrail::advanceTo(size_t offset) {
   released_ = offset;
 }
 
-WeightMemory::WeightMemory(ModuleOp model) {
-  model.walk([&](tn::ConstantOp constant) {
-    if (auto *resource = resourceOf(constant))
-      ++holders_[resource];
-  });
-}
-
 void WeightMemory::eraseIfUnused(tn::ConstantOp constant) {
   eraseUnusedViews(constant);
   if (!constant->use_empty())
     return;
-  if (auto *resource = resourceOf(constant); resource && --holders_[resource] == 0) {
-    resource->setBlob(AsmResourceBlob());
-    holders_.erase(resource);
-  }
+  holders_.release(constant);
   constant.erase();
 }
 
 void WeightMemory::align() {
-  for (auto *resource : llvm::make_first_range(holders_)) {
+  for (auto *resource : holders_.resources()) {
     const ArrayRef<char> bytes = resource->getBlob()->getData();
     if (!llvm::isAddrAligned(llvm::Align(kAlignment), bytes.data()))
       resource->setBlob(alignedCopy(bytes));

@@ -1,11 +1,9 @@
 // Keeps the compiler near one copy of a model's weights while it rearranges them.
 #pragma once
 
-#include "core/tn/Ops.h"
+#include "core/tn/Constants.h"
 
-#include <mlir/IR/AsmState.h>
 #include <mlir/IR/BuiltinOps.h>
-#include <mlir/IR/DialectResourceBlobManager.h>
 
 namespace tenon {
 
@@ -29,7 +27,7 @@ private:
 /// The resources of the constants that `model` has when this is made.
 class WeightMemory {
 public:
-  explicit WeightMemory(mlir::ModuleOp model);
+  explicit WeightMemory(mlir::ModuleOp model) : holders_(model) {}
 
   /// Erases `constant` if only unused reshapes read it, and frees its bytes if no other holds them.
   void eraseIfUnused(tn::ConstantOp constant);
@@ -38,7 +36,7 @@ public:
   void align();
 
 private:
-  llvm::DenseMap<mlir::DialectResourceBlobManager::BlobEntry *, int64_t> holders_;
+  tn::ResourceHolders holders_;
 };
 
 } // namespace tenon

@@ -1,7 +1,5 @@
 #include "core/tn/Constants.h"
 
-#include <mlir/IR/DialectResourceBlobManager.h>
-
 #include <algorithm>
 
 using namespace mlir;
@@ -14,6 +12,12 @@ constexpr size_t kLargestDenseBytes = 256;
 
 AsmResourceBlob view(ArrayRef<char> bytes, size_t alignment) {
   return UnmanagedAsmResourceBlob::allocateWithAlign(bytes, alignment);
+}
+
+/// Null for dense elements.
+DialectResourceBlobManager::BlobEntry *resourceOf(ConstantOp constant) {
+  auto value = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
+  return value ? value.getRawHandle().getResource() : nullptr;
 }
 
 } // namespace
@@ -55,12 +59,32 @@ ElementsAttr constantValue(RankedTensorType type, AsmResourceBlob bytes) {
   return DenseResourceElementsAttr::get(type, "weight" + std::to_string(count), std::move(bytes));
 }
 
+DenseElementsAttr scalarValue(TypedAttr element) {
+  return DenseElementsAttr::get(RankedTensorType::get({}, element.getType()), element);
+}
+
 TypedAttr splatValue(Value value) {
   while (auto broadcast = value.getDefiningOp<BroadcastOp>())
     value = broadcast.getInput();
   auto constant = value.getDefiningOp<ConstantOp>();
   auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : nullptr;
   return splat ? splat.getSplatValue<TypedAttr>() : nullptr;
+}
+
+ResourceHolders::ResourceHolders(Operation *root) {
+  root->walk([&](ConstantOp constant) { retain(constant); });
+}
+
+void ResourceHolders::retain(ConstantOp constant) {
+  if (auto *resource = resourceOf(constant))
+    ++counts_[resource];
+}
+
+void ResourceHolders::release(ConstantOp constant) {
+  if (auto *resource = resourceOf(constant); resource && --counts_[resource] == 0) {
+    resource->setBlob(AsmResourceBlob());
+    counts_.erase(resource);
+  }
 }
 
 } // namespace tenon::tn

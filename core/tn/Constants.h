@@ -4,6 +4,7 @@
 #include "core/tn/Ops.h"
 
 #include <mlir/IR/AsmState.h>
+#include <mlir/IR/DialectResourceBlobManager.h>
 
 namespace tenon::tn {
 
@@ -21,7 +22,27 @@ mlir::DenseElementsAttr denseElements(mlir::RankedTensorType type, llvm::ArrayRe
 /// takes it over. `bytes` must be aligned for the element type.
 mlir::ElementsAttr constantValue(mlir::RankedTensorType type, mlir::AsmResourceBlob bytes);
 
+/// The value of a tensor of rank 0.
+mlir::DenseElementsAttr scalarValue(mlir::TypedAttr element);
+
 /// The scalar that fills `value`, if that is a splat constant or a broadcast of one; else null.
 mlir::TypedAttr splatValue(mlir::Value value);
+
+/// Counts the constants that hold each resource, to free it when the last of them goes.
+class ResourceHolders {
+public:
+  /// Starts with the constants under `root`.
+  explicit ResourceHolders(mlir::Operation *root);
+
+  void retain(ConstantOp constant);
+  /// For a constant that is about to be erased.
+  void release(ConstantOp constant);
+
+  /// Those that are still held.
+  auto resources() const { return llvm::make_first_range(counts_); }
+
+private:
+  llvm::DenseMap<mlir::DialectResourceBlobManager::BlobEntry *, int64_t> counts_;
+};
 
 } // namespace tenon::tn

@@ -176,6 +176,29 @@ bool isBounded(Operation *op) {
          llvm::any_of(op->getResultTypes(), isBoundedType);
 }
 
+SmallVector<uint64_t> symbolsUsedBy(Operation *op) {
+  SmallVector<uint64_t> symbols;
+  if (auto extent = dyn_cast<ExtentOp>(op))
+    symbols.push_back(extent.getSymbol());
+  for (const Type type : op->getResultTypes())
+    for (const Extent extent : extentsOf(type))
+      extent.expression(op->getContext()).walk([&](AffineExpr part) {
+        if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
+          symbols.push_back(symbol.getPosition());
+      });
+  return symbols;
+}
+
+MapOp wideningCastOf(Value value) {
+  auto cast = value.getDefiningOp<MapOp>();
+  if (!cast || cast.getKind() != MapKind::Cast)
+    return nullptr;
+  const Type from = getElementTypeOrSelf(cast.getOperand(0));
+  const Type to = getElementTypeOrSelf(value);
+  const bool isWider = from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
+  return isWider && from.isFloat() == to.isFloat() ? cast : nullptr;
+}
+
 void openComposite(RewriterBase &rewriter, CompositeOp composite) {
   Operation *yield = composite.getBody()->getTerminator();
   rewriter.inlineBlockBefore(composite.getBody(), composite, composite.getInputs());

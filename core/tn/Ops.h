@@ -30,6 +30,12 @@ inline constexpr llvm::StringLiteral kLeastAttribute = "tn.least";
 /// Whether `op` reads a symbol, or has a bounded operand or result.
 bool isBounded(mlir::Operation *op);
 
+/// The symbols that the results of `op` depend on, as they do on its operands.
+llvm::SmallVector<uint64_t> symbolsUsedBy(mlir::Operation *op);
+
+/// `value`'s definition, if that casts to a wider float from a float, or likewise for integers.
+MapOp wideningCastOf(mlir::Value value);
+
 /// Whether `op` is a primitive whose elements must be computed in order along one axis.
 inline bool isSequential(mlir::Operation *op) {
   return llvm::isa<ScanOp, SortOp, ScatterOp>(op);
