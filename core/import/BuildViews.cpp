@@ -2,6 +2,7 @@
 // only by static distances. Any other move is a gather, whose indices are computed from the
 // extents.
 #include "core/import/Builder.h"
+#include "core/tn/Constants.h"
 
 #include <cmath>
 
@@ -112,6 +113,14 @@ Value Builder::transpose(Value x, ArrayRef<int64_t> permutation) {
   return infer<tn::TransposeOp>(x, permutation);
 }
 
+Value Builder::moveAxis(Value x, int64_t from, int64_t to) {
+  if (hasFailed_ || from == to)
+    return x;
+  Sizes order = tn::otherAxes(rankOf(x), from);
+  order.insert(order.begin() + to, from);
+  return transpose(x, order);
+}
+
 /// A slice that may reach outside `x`, where its elements are unspecified.
 Value Builder::takeRun(Value x, int64_t axis, Extent start, Extent count, int64_t step) {
   if (hasFailed_)
@@ -143,6 +152,14 @@ Value Builder::slice(Value x, int64_t axis, Extent start, Extent count, int64_t 
   return create<tn::SliceOp>(withAxis(shape, axis, count), elementTypeOf(x), x, starts, steps);
 }
 
+Value Builder::pick(Value x, int64_t axis, int64_t index) {
+  if (hasFailed_)
+    return x;
+  Shape shape = shapeOf(x);
+  shape.erase(shape.begin() + axis);
+  return reshape(slice(x, axis, index, 1), shape);
+}
+
 Value Builder::pad(Value x, const Shape &low, const Shape &high, TypedAttr value) {
   Shape before = low;
   Shape after = high;
@@ -150,7 +167,7 @@ Value Builder::pad(Value x, const Shape &low, const Shape &high, TypedAttr value
        llvm::zip(llvm::seq(rankOf(x)), shapeOf(x), before, after)) {
     if (Shape{size, first, second}.isStatic() || Shape{first, second} == Shape{0, 0})
       continue;
-    Value border = constant(DenseElementsAttr::get(tn::tensorOf({}, value.getType()), value));
+    Value border = constant(tn::scalarValue(value));
     x = takeRun(x, axis, 0 - first, first + size + second);
     if (second != 0)
       x = selectBefore(first + size, axis, x, border);
@@ -201,10 +218,8 @@ Value Builder::sort(Value x, int64_t axis, bool isDescending) {
 Value Builder::gather(Value x, Value indices, int64_t axis) {
   if (hasFailed_)
     return x;
-  if (Extent size = shapeOf(x)[axis]; !size.isStatic()) {
-    indices = map(Select, {map(Lt, {indices, 0.0}), map(Add, {indices, size}), indices});
-    indices = map(Max, {map(Min, {indices, size - 1}), 0.0});
-  }
+  if (Extent size = shapeOf(x)[axis]; !size.isStatic())
+    indices = map(Max, {map(Min, {fromStart(indices, size), size - 1}), 0.0});
   return infer<tn::GatherOp>(x, indices, axis);
 }
 

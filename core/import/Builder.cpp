@@ -159,6 +159,11 @@ Value Builder::clamp(Value x, Operand least, Operand most) {
   return map(MapKind::Min, {map(MapKind::Max, {x, least}), most});
 }
 
+Value Builder::fromStart(Value indices, Operand size) {
+  return map(MapKind::Select,
+             {map(MapKind::Lt, {indices, 0.0}), map(MapKind::Add, {indices, size}), indices});
+}
+
 Value Builder::cast(Value x, Type elementType) {
   if (elementTypeOf(x) == elementType)
     return x;

@@ -81,11 +81,13 @@ public:
   /// Broadcasts the operands against each other, as NumPy does.
   mlir::Value map(tn::MapKind kind, llvm::ArrayRef<Operand> operands);
   mlir::Value clamp(mlir::Value x, Operand least, Operand most);
+  /// Adds `size` to the negative `indices`, which count from the end.
+  mlir::Value fromStart(mlir::Value indices, Operand size);
   mlir::Value cast(mlir::Value x, mlir::Type elementType);
   /// Casts f16 and bf16 to f32, in which long sums neither stall nor overflow.
   mlir::Value widen(mlir::Value x);
 
-  /// A bounded size is never stretched, even if it turns out to be 1.
+  /// Of two bounded sizes that may both turn out to be 1, only one can be stretched.
   Shape commonShape(const Shape &first, const Shape &second);
   /// Aligns the last axis of `x` with the last of `shape`.
   mlir::Value broadcastTo(mlir::Value x, const Shape &shape);
@@ -109,7 +111,11 @@ public:
 
   mlir::Value reshape(mlir::Value x, const Shape &shape);
   mlir::Value transpose(mlir::Value x, llvm::ArrayRef<int64_t> permutation);
+  /// Moves the axis `from` so that it becomes the axis `to`.
+  mlir::Value moveAxis(mlir::Value x, int64_t from, int64_t to);
   mlir::Value slice(mlir::Value x, int64_t axis, Extent start, Extent count, int64_t step = 1);
+  /// The elements whose index along `axis` is `index`, without that axis.
+  mlir::Value pick(mlir::Value x, int64_t axis, int64_t index);
   mlir::Value pad(mlir::Value x, const Shape &low, const Shape &high, mlir::TypedAttr value);
   mlir::Value concat(llvm::ArrayRef<mlir::Value> parts, int64_t axis);
   /// The positions along `axis` that put `x` in order, as `tn.sort` gives them.

@@ -47,8 +47,7 @@ FailureOr<Coordinates> tupleCoordinates(Builder &b, Value data, Value indices, i
   for (int64_t axis : llvm::seq(batchRank))
     coordinates.push_back(b.iota(shape.dropLast(), axis));
   for (int64_t column : llvm::seq(depth))
-    coordinates.push_back(
-        b.reshape(b.slice(indices, rankOf(indices) - 1, column, 1), shape.dropLast()));
+    coordinates.push_back(b.pick(indices, rankOf(indices) - 1, column));
   return coordinates;
 }
 
@@ -61,8 +60,7 @@ FailureOr<Rows> rowsAt(Node &node, Builder &b, Value data,
   for (auto [coordinate, size] : llvm::zip(*coordinates, shapeOf(data))) {
     if (failed(checkIndices(node, b, coordinate, size)))
       return failure();
-    Value index = b.cast(coordinate, indexType);
-    index = b.map(Select, {b.map(Lt, {index, 0.0}), b.map(Add, {index, size}), index});
+    Value index = b.fromStart(b.cast(coordinate, indexType), size);
     positions = b.map(Add, {b.map(Mul, {positions, Extent(size.bound())}), index});
   }
   Shape stored = product(shapeOf(data).first(coordinates->size()).bounds());

@@ -36,8 +36,12 @@ inline bool isSequence(const Datum &datum) {
   return !std::holds_alternative<mlir::Value>(datum);
 }
 
+inline bool isTensor(const Datum &datum) {
+  return !isSequence(datum) && std::get<mlir::Value>(datum);
+}
+
 inline bool isPresent(const Datum &datum) {
-  return isSequence(datum) || std::get<mlir::Value>(datum);
+  return isSequence(datum) || isTensor(datum);
 }
 
 } // namespace tenon::importer

@@ -54,7 +54,6 @@ void Guesser::findTrends() {
   Data third = b_.hasFailed() ? Data() : loop_.iterate(b_.valueOf(1), second).state;
   if (b_.hasFailed())
     return;
-  auto isTensor = [](const Datum &datum) { return isPresent(datum) && !isSequence(datum); };
   for (auto [trend, x, y, z] : llvm::zip_equal(trends_, loop_.initial, second, third))
     if (isTensor(x) && isTensor(y) && isTensor(z))
       trend = trendOf(std::get<Value>(x), std::get<Value>(y), std::get<Value>(z));

@@ -12,6 +12,8 @@ using namespace mlir;
 namespace tenon::importer {
 namespace {
 
+using hal::SizeRange;
+
 /// "[batch, 3, ?]".
 std::string describeDeclared(ArrayRef<hal::Dimension> shape) {
   auto words = llvm::map_to_vector(shape, [](const hal::Dimension &dimension) -> std::string {
@@ -24,8 +26,8 @@ std::string describeDeclared(ArrayRef<hal::Dimension> shape) {
 
 /// "1..512", or "37".
 std::string describeRange(SizeRange range) {
-  return (range.least == range.most ? "" : std::to_string(range.least) + "..") +
-         std::to_string(range.most);
+  return (range.least == range.bound ? "" : std::to_string(range.least) + "..") +
+         std::to_string(range.bound);
 }
 
 SmallVector<SizeRange> rangesOf(const hal::InputBinding &binding) {
@@ -64,7 +66,7 @@ LogicalResult ShapeBinder::check(const hal::DeclaredTensor &input,
                                  const hal::InputBinding &binding) const {
   SmallVector<SizeRange> ranges = rangesOf(binding);
   std::string given = llvm::join(llvm::map_to_vector(ranges, describeRange), ", ");
-  auto isEmpty = [](SizeRange range) { return range.least < 0 || range.least > range.most; };
+  auto isEmpty = [](SizeRange range) { return range.least < 0 || range.least > range.bound; };
   if (!binding.least.empty() && llvm::any_of(ranges, isEmpty))
     return refuse(location_, "input '{0}' has the shape [{1}], with a negative or empty range",
                   input.name, given);
@@ -73,7 +75,7 @@ LogicalResult ShapeBinder::check(const hal::DeclaredTensor &input,
     return refuse(location_, "input '{0}' must be {1}, but was given {2}", input.name,
                   expected.str(), binding.value->type.str());
   auto fits = [](const hal::Dimension &dimension, SizeRange range) {
-    return !dimension.size || (dimension.size == range.least && dimension.size == range.most);
+    return !dimension.size || (dimension.size == range.least && dimension.size == range.bound);
   };
   if (input.shape && !std::ranges::equal(*input.shape, ranges, fits))
     return refuse(location_, "input '{0}' must have the shape {1}, but was given [{2}]", input.name,
@@ -82,10 +84,10 @@ LogicalResult ShapeBinder::check(const hal::DeclaredTensor &input,
 }
 
 Extent ShapeBinder::extentFor(SizeRange range) {
-  if (range.least == range.most)
-    return range.most;
+  if (range.least == range.bound)
+    return range.bound;
   symbols_.push_back(range);
-  return {getAffineSymbolExpr(symbols_.size() - 1, location_.getContext()), range.most};
+  return {getAffineSymbolExpr(symbols_.size() - 1, location_.getContext()), range.bound};
 }
 
 FailureOr<Shape> ShapeBinder::bind(const hal::DeclaredTensor &input,
@@ -102,9 +104,8 @@ FailureOr<Shape> ShapeBinder::bind(const hal::DeclaredTensor &input,
     if (!named_.contains(name))
       named_[name] = {extentFor(range), range, input.name};
     const Named &first = named_[name];
-    bool isOneOfThem = range.least == range.most && range.least >= first.range.least &&
-                       range.most <= first.range.most;
-    if (!isOneOfThem && (range.least != first.range.least || range.most != first.range.most))
+    bool isOneOfThem = range.least == range.bound && first.range.contains(range.bound);
+    if (!isOneOfThem && range != first.range)
       return refuse(location_, "dimension '{0}' is {1} in input '{2}', but {3} in input '{4}'",
                     name, describeRange(first.range), first.input, describeRange(range),
                     input.name);

@@ -15,15 +15,9 @@ struct BoundInput {
   const hal::Tensor *value = nullptr;
 };
 
-/// The sizes that one symbol of the inputs' shapes may have.
-struct SizeRange {
-  int64_t least;
-  int64_t most;
-};
-
 struct BoundInputs {
   std::vector<BoundInput> tensors;
-  std::vector<SizeRange> symbols;
+  std::vector<hal::SizeRange> symbols;
 };
 
 /// Checks `bindings` against what the model declares. An input without a binding takes its symbolic

@@ -85,7 +85,7 @@ private:
 
 FailureOr<Data> LoopRoller::run() {
   for (auto [slot, datum] : llvm::zip_equal(slots_, loop_.initial))
-    if (isPresent(datum) && !isSequence(datum))
+    if (isTensor(datum))
       slot.form = Form::of(b_, datum, firstInnerSymbol_);
 
   for (int count : llvm::seq(kMostRounds)) {

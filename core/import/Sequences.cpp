@@ -100,11 +100,6 @@ FailureOr<int64_t> checkPosition(Builder &b, int64_t position, int64_t length, i
   return position < 0 ? position + length : position;
 }
 
-Value fromStart(Builder &b, const Datum &sequence, Value position) {
-  Value wrapped = b.map(Add, {position, lengthOf(b, sequence)});
-  return b.map(Select, {b.map(Lt, {position, 0.0}), wrapped, position});
-}
-
 Value tensorAt(Node &node, Builder &b, const Datum &sequence, Value position) {
   const auto *listed = std::get_if<Sequence>(&sequence);
   if (listed && (node.peek(position) || !areAlike(listed->tensors))) {
@@ -124,7 +119,8 @@ Value tensorAt(Node &node, Builder &b, const Datum &sequence, Value position) {
   }
   RankedTensorType element = typeOfTensors(b, sequence).value_or(nullptr);
   Value rows = listed ? toRows(b, *listed, element) : std::get<Stack>(sequence).rows;
-  return b.view(rowOf(b, rows, fromStart(b, sequence, position)), tn::extentsOf(element));
+  return b.view(rowOf(b, rows, b.fromStart(position, lengthOf(b, sequence))),
+                tn::extentsOf(element));
 }
 
 Datum append(Builder &b, Datum sequence, Value tensor) {
@@ -150,14 +146,6 @@ Value rowOf(Builder &b, Value x, Value index) {
   if (shapeOf(x).front().bound() == 0)
     return b.broadcastTo(b.scalar(elementTypeOf(x), 0), shapeOf(x).dropFirst());
   return b.infer<tn::GatherOp>(x, index, 0);
-}
-
-Value moveAxis(Builder &b, Value x, int64_t from, int64_t to) {
-  if (from == to || b.hasFailed())
-    return x;
-  Sizes order = tn::otherAxes(rankOf(x), from);
-  order.insert(order.begin() + to, from);
-  return b.transpose(x, order);
 }
 
 } // namespace tenon::importer

@@ -24,9 +24,6 @@ Extent extentOf(Node &node, Builder &b, const Datum &sequence);
 
 /// Counts a negative `position` from the end, and refuses one that is past `last`.
 mlir::FailureOr<int64_t> checkPosition(Builder &b, int64_t position, int64_t length, int64_t last);
-/// The same at run time, for an int64 scalar, which is not checked.
-mlir::Value fromStart(Builder &b, const Datum &sequence, mlir::Value position);
-
 /// `position` is an int64 scalar. It is left to the run unless the tensors differ in shape.
 mlir::Value tensorAt(Node &node, Builder &b, const Datum &sequence, mlir::Value position);
 Datum append(Builder &b, Datum sequence, mlir::Value tensor);
@@ -34,7 +31,5 @@ Datum append(Builder &b, Datum sequence, mlir::Value tensor);
 /// The part of `x` at a scalar `index` along its first axis. That may be empty, in a loop that will
 /// not run.
 mlir::Value rowOf(Builder &b, mlir::Value x, mlir::Value index);
-/// Moves the axis `from` of `x` so that it becomes the axis `to`.
-mlir::Value moveAxis(Builder &b, mlir::Value x, int64_t from, int64_t to);
 
 } // namespace tenon::importer

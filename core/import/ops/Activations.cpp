@@ -47,10 +47,6 @@ Value hardSwish(Builder &b, Value x) {
   return b.map(Mul, {x, hardSigmoid(b, x, 1.0 / 6, 0.5)});
 }
 
-Value chosenLeakyRelu(Node &node, Builder &b, Value x) {
-  return leakyRelu(b, x, node.real("alpha").value_or(0.01));
-}
-
 Value chosenThresholdedRelu(Node &node, Builder &b, Value x) {
   return thresholdedRelu(b, x, node.real("alpha").value_or(1));
 }
@@ -145,6 +141,10 @@ Value hardSigmoid(Builder &b, Value x, double slope, double offset) {
 
 Value leakyRelu(Builder &b, Value x, double slope) {
   return belowZero(b, x, b.map(Mul, {x, slope}));
+}
+
+Value chosenLeakyRelu(Node &node, Builder &b, Value x) {
+  return leakyRelu(b, x, node.real("alpha").value_or(0.01));
 }
 
 Value thresholdedRelu(Builder &b, Value x, double threshold) {

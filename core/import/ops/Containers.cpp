@@ -55,7 +55,7 @@ Stack insertInto(Builder &b, const Stack &stack, Value tensor, Value position) {
   auto longer = std::get<Stack>(append(b, stack, tensor));
   if (!position)
     return longer;
-  position = fromStart(b, stack, position);
+  position = b.fromStart(position, lengthOf(b, stack));
   Value row = rowNumbers(b, longer);
   Value moved =
       b.map(Select, {b.map(Eq, {row, position}), lengthOf(b, stack), b.map(Sub, {row, 1.0})});
@@ -67,7 +67,7 @@ Stack eraseFrom(Builder &b, Stack stack, Value position) {
   b.check(b.map(Gt, {lengthOf(b, stack), 0.0}), "the sequence is empty");
   if (position && stack.longest > 0) {
     Value row = rowNumbers(b, stack);
-    Value stays = b.map(Lt, {row, fromStart(b, stack, position)});
+    Value stays = b.map(Lt, {row, b.fromStart(position, lengthOf(b, stack))});
     stack.rows = b.gather(stack.rows, b.map(Select, {stays, row, b.map(Add, {row, 1.0})}), 0);
   }
   --stack.added;
@@ -148,10 +148,10 @@ FailureOr<Sizes> partSizes(Node &node, Builder &b, int64_t total) {
 /// The parts of `size` along `axis`, which must divide evenly, along a new first axis.
 Value partsOf(Builder &b, Value x, int64_t axis, Extent count, int64_t size, bool keepsAxis) {
   if (!keepsAxis)
-    return moveAxis(b, x, axis, 0);
+    return b.moveAxis(x, axis, 0);
   Shape shape = shapeOf(x);
-  return moveAxis(b, b.reshape(x, shape.first(axis) + count + size + shape.dropFirst(axis + 1)),
-                  axis, 0);
+  return b.moveAxis(b.reshape(x, shape.first(axis) + count + size + shape.dropFirst(axis + 1)),
+                    axis, 0);
 }
 
 Outputs convertSplitToSequence(Node &node, Builder &b) {
@@ -218,7 +218,7 @@ Outputs convertConcatFromSequence(Node &node, Builder &b) {
   FailureOr<int64_t> axis = node.axis(*given, std::ssize(joined) + addsAxis);
   if (failed(axis))
     return failure();
-  Value moved = moveAxis(b, stacked, 0, *axis);
+  Value moved = b.moveAxis(stacked, 0, *axis);
   if (addsAxis)
     return moved;
   joined[*axis] = joined[*axis] * shapeOf(stacked).front();

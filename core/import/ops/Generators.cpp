@@ -121,7 +121,7 @@ Outputs convertOneHot(Node &node, Builder &b) {
   Extent size = known ? known->front() : evaluated->get<int64_t>(0);
   // Since opset 11, a negative index counts from the end.
   if (node.opset() >= 11)
-    indices = b.map(Select, {b.map(Lt, {indices, 0.0}), b.map(Add, {indices, size}), indices});
+    indices = b.fromStart(indices, size);
   Shape shape = shapeOf(node.input(0));
   shape.insert(shape.begin() + *axis, size);
   Value isHot =

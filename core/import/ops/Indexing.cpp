@@ -40,7 +40,7 @@ struct Limits {
         return b.min(b.max(*isNegative ? index + length : index, least), most);
     }
     Value index = b.cast(b.slice(list, 0, entry, 1), b.ops().getI64Type());
-    index = b.map(Select, {b.map(Lt, {index, 0.0}), b.map(Add, {index, length}), index});
+    index = b.fromStart(index, length);
     return b.bind(b.clamp(index, least, most), std::min(b.least(least), b.least(most)),
                   b.most(most));
   }

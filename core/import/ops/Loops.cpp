@@ -42,7 +42,7 @@ Data advance(Builder &b, Data state, ArrayRef<Datum> outputs, size_t carried) {
   for (auto [index, datum, output] : llvm::enumerate(state, outputs)) {
     if (index < carried)
       datum = output;
-    else if (isPresent(output) && !isSequence(output))
+    else if (isTensor(output))
       datum = append(b, std::move(datum), std::get<Value>(output));
     else
       (void)b.refuse("what the body gives for output {0} must be a tensor", index);
@@ -105,7 +105,7 @@ SmallVector<Value> scan(Node &node, Builder &b, onnx::GraphProto &body, ArrayRef
 
   SmallVector<Value> results;
   for (auto [index, datum] : llvm::enumerate(*last)) {
-    if (index < initial.size() && (isSequence(datum) || !isPresent(datum))) {
+    if (index < initial.size() && !isTensor(datum)) {
       (void)b.refuse("what the body gives for output {0} must be a tensor", index);
       return {};
     }
@@ -145,7 +145,7 @@ Outputs scanAlongAxes(Node &node, Builder &b, onnx::GraphProto &body, ArrayRef<V
 
   SmallVector<Scanned> scanned;
   for (auto [source, axis, direction] : llvm::zip_equal(sources, inputAxes, inputDirections)) {
-    source = moveAxis(b, source, node.axis(axis, rankOf(source)).value_or(0), 0);
+    source = b.moveAxis(source, node.axis(axis, rankOf(source)).value_or(0), 0);
     scanned.push_back({source, direction != 0});
   }
   FailureOr<Extent> length = commonSize(b, sources, 0, "length");
@@ -158,7 +158,7 @@ Outputs scanAlongAxes(Node &node, Builder &b, onnx::GraphProto &body, ArrayRef<V
        llvm::zip_equal(llvm::drop_begin(results, initial.size()), outputAxes, outputDirections)) {
     if (direction != 0)
       result = b.slice(result, 0, *length - 1, *length, -1);
-    result = moveAxis(b, result, 0, node.axis(axis, rankOf(result)).value_or(0));
+    result = b.moveAxis(result, 0, node.axis(axis, rankOf(result)).value_or(0));
   }
   return results;
 }

@@ -139,10 +139,6 @@ Value sigmoid(Node & /*node*/, Builder &b, Value x) {
   return logistic(b, x);
 }
 
-Value chosenLeakyRelu(Node &node, Builder &b, Value x) {
-  return leakyRelu(b, x, node.real("alpha").value_or(0.01));
-}
-
 Value channelsFirstAveragePool(Node &node, Builder &b, Value x) {
   if (node.flag("channels_last"))
     (void)b.refuse("attribute 'channels_last' must be 0");

@@ -192,7 +192,7 @@ Value RecurrentLayer::read(Input index, StringRef name, const Shape &shape) {
 Value RecurrentLayer::readState(Input index, StringRef name) {
   Shape shape = {directions_, batch_, hidden_};
   Value given = read(index, name, isBatchFirst_ ? Shape{batch_, directions_, hidden_} : shape);
-  return given ? moveAxis(b_, given, isBatchFirst_, 0)
+  return given ? b_.moveAxis(given, isBatchFirst_, 0)
                : b_.broadcastTo(b_.scalar(elementTypeOf(inputs_[X]), 0), shape);
 }
 
@@ -202,7 +202,7 @@ LogicalResult RecurrentLayer::readInputs() {
     return b_.refuse("X and R must be floats of rank 3, but are {0} and {1}", describe(x.getType()),
                      describe(node_.input(R).getType()));
   hidden_ = node_.integer("hidden_size").value_or(b_.fixed(shapeOf(node_.input(R)).back()));
-  inputs_[X] = b_.widen(moveAxis(b_, x, isBatchFirst_, 0));
+  inputs_[X] = b_.widen(b_.moveAxis(x, isBatchFirst_, 0));
   time_ = shapeOf(inputs_[X])[0];
   batch_ = shapeOf(inputs_[X])[1];
 
@@ -233,7 +233,7 @@ Value RecurrentLayer::activate(const Activation &activation, Value x) {
 
 /// The part of an input for direction `index`; null if the input is.
 Value RecurrentLayer::entryOf(Value tensor, int64_t index) {
-  return tensor ? b_.reshape(b_.slice(tensor, 0, index, 1), shapeOf(tensor).dropFirst()) : nullptr;
+  return tensor ? b_.pick(tensor, 0, index) : nullptr;
 }
 
 Direction RecurrentLayer::prepare(int64_t index) {
@@ -357,7 +357,7 @@ Outputs RecurrentLayer::convert() {
     }
     output = b_.cast(b_.concat(parts, axis), elementTypeOf(node_.input(X)));
     if (isBatchFirst_)
-      output = moveAxis(b_, output, axis + 1, 0);
+      output = b_.moveAxis(output, axis + 1, 0);
   }
   return outputs;
 }

@@ -143,7 +143,7 @@ Outputs convertRoiAlign(Node &node, Builder &b) {
   Value y = samples == 0
                 ? averageAdaptively(node, b, grid)
                 : poolSamples(node, b, grid, {shapeOf(image)[0], height, width}, samples, takesMax);
-  return b.cast(channelsSecond(b, y, 4), elementTypeOf(x));
+  return b.cast(b.moveAxis(y, 3, 1), elementTypeOf(x));
 }
 
 /// Whether each pixel along `axis` is in each bin, as [regions, bins, pixels]. A region is its
@@ -152,7 +152,7 @@ Value pixelsOfBins(Node &node, Builder &b, int64_t axis, int64_t count) {
   Shape shape = {shapeOf(node.input(1))[0], count, shapeOf(node.input(0))[axis + 2]};
   auto corner = [&](int64_t column) {
     Value scaled = b.map(
-        Mul, {pick(b, b.widen(node.input(1)), 1, column), node.real("spatial_scale").value_or(1)});
+        Mul, {b.pick(b.widen(node.input(1)), 1, column), node.real("spatial_scale").value_or(1)});
     Value size = b.map(Floor, {b.map(Add, {b.map(Abs, {scaled}), 0.5})});
     return b.spread(b.map(Select, {b.map(Lt, {scaled, 0.0}), b.map(Neg, {size}), size}), shape, 0);
   };
@@ -180,8 +180,8 @@ Outputs convertMaxRoiPool(Node &node, Builder &b) {
 
   // First [regions, bins, N, C, H, W] over N and H, and then [regions, C, bins..., W] over W.
   Shape shape = Shape{shapeOf(regions)[0], bins[0]} + shapeOf(x);
-  Value isIn = b.map(
-      And, {isInImage(b, pick(b, regions, 1, 0), shape), b.spread(isInRow, shape, {0, 1, 4})});
+  Value isIn =
+      b.map(And, {isInImage(b, b.pick(regions, 1, 0), shape), b.spread(isInRow, shape, {0, 1, 4})});
   Value rows = b.reduce(ReduceKind::Max, b.map(Select, {isIn, x, kNoPixel}), {2, 4});
   shape = {shape[0], shape[3], bins[0], bins[1], shape[5]};
   rows = b.spread(b.transpose(rows, {0, 2, 1, 3}), shape, {0, 1, 2, 4});

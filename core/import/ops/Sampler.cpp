@@ -45,11 +45,10 @@ Value neighbours(Builder &b, Value point, int64_t rank, Filter filter) {
 }
 
 Value channelsLast(Builder &b, Value images, Outside outside) {
-  Sizes order = tn::otherAxes(rankOf(images), 1);
-  order.push_back(1);
-  Sizes frame(order.size(), outside == Outside::Zeros ? 1 : 0);
+  Sizes frame(rankOf(images), outside == Outside::Zeros ? 1 : 0);
   frame.front() = frame.back() = 0;
-  return b.pad(b.transpose(images, order), frame, frame, b.element(elementTypeOf(images), 0));
+  return b.pad(b.moveAxis(images, 1, rankOf(images) - 1), frame, frame,
+               b.element(elementTypeOf(images), 0));
 }
 
 } // namespace
@@ -79,20 +78,6 @@ Value Sampler::sample(Node &node, Builder &b, Value images, Value image, ArrayRe
   weights = b.spread(b.cast(weights, elementTypeOf(values)), shapeOf(values),
                      axisRange(0, rankOf(weights)));
   return b.reduce(combiner, b.map(Mul, {values, weights}), axisRange(0, rank));
-}
-
-Value pick(Builder &b, Value x, int64_t axis, int64_t index) {
-  if (b.hasFailed())
-    return x;
-  Shape shape = shapeOf(x);
-  shape.erase(shape.begin() + axis);
-  return b.reshape(b.slice(x, axis, index, 1), shape);
-}
-
-Value channelsSecond(Builder &b, Value x, int64_t rank) {
-  Sizes order = axisRange(0, rank - 1);
-  order.insert(order.begin() + 1, rank - 1);
-  return b.transpose(x, order);
 }
 
 } // namespace tenon::importer

@@ -22,10 +22,4 @@ struct Sampler {
                      llvm::ArrayRef<mlir::Value> points, const Shape &shape) const;
 };
 
-/// The elements of `x` whose index along `axis` is `index`, without that axis.
-mlir::Value pick(Builder &b, mlir::Value x, int64_t axis, int64_t index);
-
-/// Moves the last of `rank` axes to the second place.
-mlir::Value channelsSecond(Builder &b, mlir::Value x, int64_t rank);
-
 } // namespace tenon::importer

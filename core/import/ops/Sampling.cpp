@@ -38,13 +38,13 @@ Outputs convertGridSample(Node &node, Builder &b) {
     // A point lists its axes from last to first, each from -1 to 1.
     auto points = llvm::map_to_vector(llvm::seq(rank), [&](int64_t axis) {
       double size = b.fixed(shapeOf(x)[axis + 2]);
-      Value point = b.map(Add, {pick(b, b.widen(inputs[1]), rank + 1, rank - 1 - axis), 1.0});
+      Value point = b.map(Add, {b.pick(b.widen(inputs[1]), rank + 1, rank - 1 - axis), 1.0});
       return alignsCorners ? b.map(Mul, {point, (size - 1) / 2})
                            : b.map(Sub, {b.map(Mul, {point, size / 2}), 0.5});
     });
     Shape shape = shapeOf(grid).dropLast();
     Value y = sampler.sample(node, b, b.widen(inputs[0]), b.iota(shape, 0), points, shape);
-    return b.cast(channelsSecond(b, y, rank + 2), elementTypeOf(x));
+    return b.cast(b.moveAxis(y, rank + 1, 1), elementTypeOf(x));
   };
   return b.composite("grid_sample", {x, grid},
                      {{"mode", b.ops().getStringAttr(mode)},
@@ -65,7 +65,7 @@ Outputs convertAffineGrid(Node &node, Builder &b) {
   shape.erase(shape.begin() + 1);
   shape.push_back(rank);
   auto column = [&](int64_t index) {
-    return b.spread(pick(b, b.widen(matrices), 2, index), shape, {0, rank + 1});
+    return b.spread(b.pick(b.widen(matrices), 2, index), shape, {0, rank + 1});
   };
   Value grid = column(rank);
   for (int64_t axis : llvm::seq(rank)) {
@@ -93,7 +93,7 @@ Value sampleWindows(Node &node, Builder &b, ArrayRef<Slide> slides, int64_t grou
     Value start = b.map(Mul, {b.iota(windows, rank + axis), static_cast<double>(slide.stride)});
     Value pixel = b.map(Sub, {b.map(Add, {start, tap}), static_cast<double>(slide.low)});
     pixel = b.cast(b.reshape(pixel, {shape[2], shape[3]}), elementTypeOf(offsets));
-    points.push_back(b.map(Add, {pixel, pick(b, offsets, 3, axis)}));
+    points.push_back(b.map(Add, {pixel, b.pick(offsets, 3, axis)}));
   }
 
   imageShape[0] *= groups;

@@ -105,9 +105,7 @@ Outputs convertUnique(Node &node, Builder &b) {
     return failure();
   auto [x, axis] = *input;
   Extent length = shapeOf(x)[axis];
-  Sizes axisFirst = tn::otherAxes(rankOf(x), axis);
-  axisFirst.insert(axisFirst.begin(), axis);
-  Value rows = b.transpose(elementTypeOf(x).isInteger(1) ? toInt64(b, x) : x, axisFirst);
+  Value rows = b.moveAxis(elementTypeOf(x).isInteger(1) ? toInt64(b, x) : x, axis, 0);
   rows = b.reshape(rows, {length, shapeOf(rows).dropFirst().elementCount()});
   Value order = sortRows(node, b, rows);
   if (b.hasFailed())

@@ -68,10 +68,7 @@ Outputs convertTopK(Node &node, Builder &b) {
   Value indices = b.slice(b.sort(x, *axis, isDescending), *axis, 0, k.front());
   if (b.hasFailed())
     return failure();
-  FailureOr<Rows> rows = rowsAt(node, b, x, elementCoordinates(b, x, indices, *axis));
-  if (failed(rows))
-    return failure();
-  return SmallVector{b.gather(rows->table, rows->positions, 0), indices};
+  return SmallVector{gatherAt(node, b, x, elementCoordinates(b, x, indices, *axis)), indices};
 }
 
 /// Null for a scatter that overwrites.

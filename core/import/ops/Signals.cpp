@@ -86,9 +86,7 @@ struct Transform {
     }
     Value y = b.infer<tn::ContractOp>(x, b.transpose(matrix, {0, 2, 1, 3}), Sizes{}, Sizes{},
                                       Sizes{axis, last}, Sizes{0, 1});
-    Sizes order = tn::otherAxes(last + 1, last - 1);
-    order.insert(order.begin() + axis, last - 1);
-    return b.transpose(y, order);
+    return b.moveAxis(y, last - 1, axis);
   }
 
   Outputs apply(Builder &b, Value x, int64_t axis) const {

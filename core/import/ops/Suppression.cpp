@@ -21,9 +21,7 @@ struct Boxes {
 
   /// Reads [batch, count, 4], and aligns the first two axes with `axes` of `shape`.
   Boxes(Builder &b, Value list, bool isCentered, const Shape &shape, ArrayRef<int64_t> axes) {
-    auto column = [&](int64_t index) {
-      return b.spread(b.reshape(b.slice(list, 2, index, 1), shapeOf(list).first(2)), shape, axes);
-    };
+    auto column = [&](int64_t index) { return b.spread(b.pick(list, 2, index), shape, axes); };
     for (int64_t axis : {0, 1}) {
       Value first = column(axis);
       Value second = column(axis + 2);
