@@ -23,7 +23,7 @@ public:
 
   /// `symbols` are the index values of a bounded nest's symbols.
   TileLoops(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule,
-            mlir::ValueRange symbols = {});
+            mlir::ValueRange symbols);
 
   /// Runs `body` on the `part`th of `parts` even shares of the parallel tiles.
   void forEachTile(mlir::Value part, mlir::Value parts, TileBody body);

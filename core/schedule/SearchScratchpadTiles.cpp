@@ -249,8 +249,10 @@ private:
   void price(const TilePlan &plan, const Staging &staging) {
     const FailureOr<double> nanoseconds = predictTime(plan, backend_);
     hasFailed_ = failed(nanoseconds);
-    if (!hasFailed_ && scoreOf(plan, *nanoseconds) < best_.score)
-      best_ = {{plan.schedule, staging, *nanoseconds}, scoreOf(plan, *nanoseconds)};
+    if (hasFailed_)
+      return;
+    if (const double score = scoreOf(plan, *nanoseconds); score < best_.score)
+      best_ = {{plan.schedule, staging, *nanoseconds}, score};
   }
 
   const LoopNest &nest_;

@@ -4,18 +4,15 @@ Nothing here depends on the host's speed or load.
 """
 
 import argparse
-import json
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 
 from tests.models.exports import Tensors
-from tests.models.runners import TenonError, call_tenon
+from tests.models.runners import TenonError, run_statistics
 from tests.models.zoo import CASES, Case
 
 SIZE = 4096
@@ -71,22 +68,14 @@ WORKLOADS = {
 }
 
 
-def simulate(tenon: Path, workload: Workload) -> Any:
-    """Returns the statistics of a run without values."""
-    with tempfile.TemporaryDirectory() as scratch:
-        stats = Path(scratch) / "stats.json"
-        options = ["--target", f"npu:{workload.chip}", "--timing-only", *workload.options]
-        call_tenon(tenon, "run", workload.case, "--stats", stats, *options)
-        return json.loads(stats.read_text())
-
-
 def percentiles(errors: list[float]) -> list[str]:
     return [f"{error:.1%}" for error in np.percentile(errors, [50, 90])]
 
 
 def measure(tenon: Path, workload: Workload, shows_layers: bool) -> list[float]:
     """Prints one row of the table, and returns the error of each kernel's prediction."""
-    stats = simulate(tenon, workload)
+    options = ["--target", f"npu:{workload.chip}", "--timing-only", *workload.options]
+    stats = run_statistics(tenon, workload.case, *options)
     layers = [layer for layer in stats["layers"] if "predicted_cycles" in layer]
     errors = [abs(layer["predicted_cycles"] / layer["cycles"] - 1) for layer in layers]
     cycles, roofline = stats["cycles"], stats["roofline_cycles"]

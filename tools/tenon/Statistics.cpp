@@ -9,6 +9,13 @@ namespace {
 
 using Launch = hal::Program::Launch;
 
+Json toJson(const hal::Program::Node &node) {
+  Json json = {{"node", node.name}, {"op", node.op}};
+  if (!node.source.empty())
+    json["source"] = node.source;
+  return json;
+}
+
 /// A counter never replaces a key that is there.
 void addCounters(Json &json, const sdk::Counters &counters, uint64_t predictedCycles) {
   if (predictedCycles != 0)
@@ -59,11 +66,11 @@ std::vector<std::string> targetNames(const hal::Program &program) {
   return names;
 }
 
-Json toJson(const hal::Program::Node &node) {
-  Json json = {{"node", node.name}, {"op", node.op}};
-  if (!node.source.empty())
-    json["source"] = node.source;
-  return json;
+Json describeNodes(const Launch &launch) {
+  Json nodes = Json::array();
+  for (const hal::Program::Node &node : launch.nodes)
+    nodes.push_back(toJson(node));
+  return nodes;
 }
 
 std::map<std::string, double> useOf(const sdk::Counters &counters) {
@@ -114,13 +121,11 @@ Json describeLayers(const hal::Program &program, const hal::RunProfile &profile)
   Json layers = Json::array();
   for (const auto &[step, layer] : layersOf(profile)) {
     const auto &launch = std::get<Launch>(program.steps[step]);
-    Json json = {{"nodes", Json::array()},
+    Json json = {{"nodes", describeNodes(launch)},
                  {"target", targetName(program.devices[layer.device])},
                  {"kernel", launch.executable},
                  {"runs", layer.runs},
                  {"time_ns", layer.nanoseconds}};
-    for (const hal::Program::Node &node : launch.nodes)
-      json["nodes"].push_back(toJson(node));
     addCounters(json, layer.counters, layer.runs * launch.predictedCycles);
     layers.push_back(std::move(json));
   }

@@ -16,7 +16,8 @@ std::string formatJson(const Json &json);
 
 size_t countLaunches(const hal::Program &program);
 std::vector<std::string> targetNames(const hal::Program &program);
-Json toJson(const hal::Program::Node &node);
+/// The nodes that it computes.
+Json describeNodes(const hal::Program::Launch &launch);
 
 /// The share of the cycles for which each resource was busy.
 std::map<std::string, double> useOf(const sdk::Counters &counters);

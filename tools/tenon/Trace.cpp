@@ -58,13 +58,6 @@ private:
   size_t lastId_ = 0;
 };
 
-Json detailsOf(const hal::Program::Launch &launch, const sdk::Counters &counters) {
-  Json details = {{"nodes", Json::array()}, {"counters", counters}};
-  for (const hal::Program::Node &node : launch.nodes)
-    details["nodes"].push_back(toJson(node));
-  return details;
-}
-
 } // namespace
 
 std::string formatTrace(const hal::Program &program, const hal::RunProfile &profile) {
@@ -76,7 +69,7 @@ std::string formatTrace(const hal::Program &program, const hal::RunProfile &prof
     const std::string label =
         record.label.empty() ? fmt::format("kernel {}", launch.executable) : record.label;
     writer.addSlice(target, "layers", label, now, now + record.durationNs,
-                    detailsOf(launch, record.counters));
+                    {{"nodes", describeNodes(launch)}, {"counters", record.counters}});
     for (const sdk::Span &span : record.spans)
       writer.addSlice(fmt::format("{} {}", target, span.group), span.track, span.name,
                       now + span.startNs, now + span.startNs + span.durationNs);
