@@ -17,6 +17,9 @@
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/Parser/Parser.h>
 
+#include <chrono>
+#include <ctime>
+
 using namespace mlir;
 
 namespace tenon {
@@ -63,6 +66,18 @@ private:
   ScopedDiagnosticHandler handler_;
 };
 
+/// Runs a stage, and appends the time that it took to `times`.
+template <typename Run>
+auto timed(StringRef name, std::vector<hal::StageTime> &times, Run run) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t processorStart = std::clock();
+  auto result = run();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  times.push_back({name.str(), elapsed.count(),
+                   static_cast<double>(std::clock() - processorStart) / CLOCKS_PER_SEC});
+  return result;
+}
+
 bool isMlirText(const std::filesystem::path &model) {
   return model.extension() == ".mlir";
 }
@@ -105,14 +120,15 @@ hal::Result<> dump(ModuleOp model, const std::filesystem::path &directory, size_
 }
 
 hal::Result<> runStages(ModuleOp model, const PipelineSettings &settings,
-                        const std::filesystem::path &dumpDirectory, const Messages &messages) {
+                        const std::filesystem::path &dumpDirectory, const Messages &messages,
+                        std::vector<hal::StageTime> &times) {
   TENON_TRY(dump(model, dumpDirectory, 0, "import"));
   // Placement is the last stage that may refuse a model. After it, every node has been accepted.
   TenonStatus status = TENON_ERROR_UNSUPPORTED;
   for (auto [index, stage] : llvm::enumerate(pipelineStages())) {
     PassManager passes(model.getContext());
     stage.build(passes, settings);
-    if (failed(passes.run(model)))
+    if (failed(timed(stage.name, times, [&] { return passes.run(model); })))
       return messages.error(status);
     TENON_TRY(dump(model, dumpDirectory, index + 1, stage.name));
     if (stage.name == "place")
@@ -154,6 +170,8 @@ public:
 
     PipelineSettings settings;
     settings.fusion = request.fusion;
+    settings.isInfluenced = request.isInfluenced;
+    settings.search = request.search;
     settings.precision = request.precision;
     // A cached kernel skips the stages that a dump is meant to show.
     if (!request.cacheDirectory.empty() && request.dumpDirectory.empty())
@@ -161,13 +179,13 @@ public:
     if (failed(settings.loadBackends(context, request.targets, request.fallback)))
       return messages.error();
 
-    storage->model = readModel(request, context);
+    hal::Compilation result;
+    storage->model = timed("import", result.stages, [&] { return readModel(request, context); });
     if (!storage->model)
       return messages.error();
     ModuleOp model = *storage->model;
-    TENON_TRY(runStages(model, settings, request.dumpDirectory, messages));
+    TENON_TRY(runStages(model, settings, request.dumpDirectory, messages, result.stages));
 
-    hal::Compilation result;
     result.program = buildProgram(findMain(model), settings.backends, storage->constants);
     result.program.storage = storage;
     result.cachedExecutables = llvm::count_if(model.getOps<ModuleOp>(), [](ModuleOp kernel) {

@@ -14,7 +14,9 @@ struct PipelineSettings {
   Backends backends;
   /// How many of the backends the user asked for. One more is the fallback.
   unsigned requestedCount = 0;
-  hal::FusionLevel fusion = hal::FusionLevel::Loop;
+  hal::FusionLevel fusion = hal::FusionLevel::All;
+  bool isInfluenced = true;
+  hal::Search search = hal::Search::Quick;
   hal::Precision precision = hal::Precision::Fp32;
   std::optional<KernelCache> cache;
 

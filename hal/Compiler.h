@@ -12,7 +12,27 @@
 
 namespace tenon::hal {
 
-enum class FusionLevel : uint8_t { None, Loop };
+/// Each level includes those before it.
+enum class FusionLevel : uint8_t {
+  /// A kernel for each op.
+  None,
+  /// Producers and epilogues join a loop nest.
+  Loop,
+  /// Dependent nests share a kernel, and pass their tensors through local memory.
+  Stitch,
+  /// Independent nests share a launch.
+  All,
+};
+
+/// How a kernel's loops are chosen. The slow ways are yardsticks for the quick one, and make the
+/// same kernels.
+enum class Search : uint8_t {
+  Quick,
+  /// Tries every legal loop order.
+  Orders,
+  /// Tries every combination of tile sizes.
+  Tiles,
+};
 
 /// The type in which a model's f32 tensors are stored and multiplied.
 enum class Precision : uint8_t { Fp32, Fp16, Bf16 };
@@ -25,11 +45,21 @@ struct CompileRequest {
   std::vector<Target> targets;
   /// Takes the nodes that all `targets` decline. Without it, such a node is an error.
   std::optional<Target> fallback;
-  FusionLevel fusion = FusionLevel::Loop;
+  FusionLevel fusion = FusionLevel::All;
+  /// Whether the scheduler follows the plugins' constraint trees.
+  bool isInfluenced = true;
+  Search search = Search::Quick;
   Precision precision = Precision::Fp32;
   /// Each is unused if empty.
   std::filesystem::path cacheDirectory;
   std::filesystem::path dumpDirectory;
+};
+
+struct StageTime {
+  std::string name;
+  double seconds = 0;
+  /// Of all the process's threads.
+  double processorSeconds = 0;
 };
 
 struct Compilation {
@@ -38,6 +68,8 @@ struct Compilation {
   size_t cachedExecutables = 0;
   /// Problems that did not stop the compilation, such as a cache that cannot be written.
   std::vector<std::string> warnings;
+  /// In the order in which they ran, from the import on.
+  std::vector<StageTime> stages;
 };
 
 /// Thread-safe.

@@ -27,9 +27,17 @@ struct Options {
   cl::list<std::string> plugins{"plugin", cl::desc("A plugin's library")};
   cl::opt<bool> noFallback{"no-fallback", cl::desc("Do not add the host as the last device")};
   cl::opt<hal::FusionLevel> fusion{
-      "fusion", cl::desc("How much to fuse"), cl::init(hal::FusionLevel::Loop),
+      "fusion", cl::desc("How much to fuse"), cl::init(hal::FusionLevel::All),
       cl::values(clEnumValN(hal::FusionLevel::None, "none", "Only within a node"),
-                 clEnumValN(hal::FusionLevel::Loop, "loop", "Producers and epilogues"))};
+                 clEnumValN(hal::FusionLevel::Loop, "loop", "Producers and epilogues"),
+                 clEnumValN(hal::FusionLevel::Stitch, "stitch", "Dependent nests too"),
+                 clEnumValN(hal::FusionLevel::All, "all", "Independent nests too"))};
+  cl::opt<bool> noInfluence{"no-influence", cl::desc("Ignore the plugins' constraint trees")};
+  cl::opt<hal::Search> search{
+      "search", cl::desc("How to choose loops"), cl::init(hal::Search::Quick),
+      cl::values(clEnumValN(hal::Search::Quick, "quick", "As usual"),
+                 clEnumValN(hal::Search::Orders, "orders", "Try every legal loop order"),
+                 clEnumValN(hal::Search::Tiles, "tiles", "Try all tile sizes"))};
   cl::opt<hal::Precision> precision{
       "precision", cl::desc("The type for f32 tensors"), cl::init(hal::Precision::Fp32),
       cl::values(clEnumValN(hal::Precision::Fp32, "fp32", "Leave them"),
@@ -115,6 +123,8 @@ private:
     loadCoreDialects(context);
     PipelineSettings settings;
     settings.fusion = options_->fusion;
+    settings.isInfluenced = !options_->noInfluence;
+    settings.search = options_->search;
     settings.precision = options_->precision;
     settings_ = &settings;
     if (failed(settings.loadBackends(context, targets_, fallback_)))

@@ -1,6 +1,7 @@
 // What the command line can say, and the subcommands that act on it.
 #pragma once
 
+#include "hal/Compiler.h"
 #include "hal/Result.h"
 
 #include <cstdint>
@@ -18,8 +19,10 @@ struct CompileOptions {
   std::vector<std::string> shapes;
   /// Each TARGET.KEY=VALUE.
   std::vector<std::string> targetOptions;
-  std::optional<std::string> fusion;
-  std::optional<std::string> precision;
+  std::optional<hal::FusionLevel> fusion;
+  bool noInfluence = false;
+  std::optional<hal::Search> search;
+  std::optional<hal::Precision> precision;
   std::filesystem::path dumpDirectory;
   std::vector<std::filesystem::path> plugins;
 };

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <unistd.h>
@@ -35,6 +36,19 @@ CLI::Option *addPath(CLI::App &app, const std::string &name, const std::string &
   return app.add_option_function<std::string>(name, assign, help)
       ->option_text(valueName)
       ->check(checkNotEmpty);
+}
+
+/// `names` are those of the enumerators, in order.
+template <typename Enum>
+void addChoice(CLI::App &app, const std::string &name, const std::string &valueName,
+               std::optional<Enum> &choice, const std::vector<std::string> &names,
+               const std::string &help) {
+  auto assign = [&choice, names](const std::string &value) {
+    choice = static_cast<Enum>(std::ranges::find(names, value) - names.begin());
+  };
+  app.add_option_function<std::string>(name, assign, help)
+      ->option_text(valueName)
+      ->check(CLI::IsMember(names));
 }
 
 std::string checkAssignment(const std::string &text) {
@@ -68,12 +82,13 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
   addRepeatable(app, "--option", "TARGET.KEY=VALUE", options.targetOptions,
                 "Set one of a target's options; `tenon targets --json` lists them")
       ->check(checkAssignment);
-  app.add_option("--fusion", options.fusion, "none, loop, or all (default)")
-      ->option_text("LEVEL")
-      ->check(CLI::IsMember({"none", "loop", "stitch", "all"}));
-  app.add_option("--precision", options.precision, "fp32 (default), fp16 or bf16, for fp32 models")
-      ->option_text("TYPE")
-      ->check(CLI::IsMember({"fp32", "fp16", "bf16"}));
+  addChoice(app, "--fusion", "LEVEL", options.fusion, {"none", "loop", "stitch", "all"},
+            "none, loop, stitch or all (default)");
+  app.add_flag("--no-influence", options.noInfluence, "Ignore the plugins' constraint trees");
+  addChoice(app, "--search", "KIND", options.search, {"quick", "orders", "tiles"},
+            "quick (default), or slowly try all loop orders or all tiles");
+  addChoice(app, "--precision", "TYPE", options.precision, {"fp32", "fp16", "bf16"},
+            "fp32 (default), fp16 or bf16, for fp32 models");
   addPath(app, "--dump-ir", "DIR", options.dumpDirectory, "Write the IR after each stage");
   addPlugins(app, options.plugins);
 }

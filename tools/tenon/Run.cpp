@@ -62,7 +62,7 @@ void warnOfOverflow(const CompileOptions &options, const CompiledModel &compiled
                     const std::vector<hal::Tensor> &outputs) {
   // An artifact does not record its precision.
   const bool isArtifact = !compiled.compileSeconds;
-  if (!isArtifact && options.precision != "fp16")
+  if (!isArtifact && options.precision != hal::Precision::Fp16)
     return;
   for (size_t index = 0; index < outputs.size(); ++index)
     if (!isFinite(outputs[index]))

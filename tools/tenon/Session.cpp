@@ -54,8 +54,6 @@ hal::Result<Session> Session::create(const CompileOptions &options) {
   if (options.targets.size() > 1)
     return hal::fail("--target is repeated, but a compiled model has only one variant; to spread a "
                      "model over several targets, separate their names with commas");
-  if (options.fusion == "stitch")
-    return hal::fail("--fusion stitch is not supported; use none, loop or all");
 
   TENON_TRY_ASSIGN(hal::Registry registry, loadPlugins(options.plugins));
   Session session(options, std::move(registry));
@@ -82,12 +80,18 @@ hal::Result<Model> Session::open(const std::filesystem::path &file) const {
 
 /// An option that an artifact cannot honour is an error, since ignoring it would mislead.
 hal::Result<> Session::checkOptionsFit(const hal::Program &artifact) const {
-  if (options_.fusion || !options_.dumpDirectory.empty())
-    return hal::fail("so {} cannot apply", options_.fusion ? "--fusion" : "--dump-ir");
+  const std::pair<bool, std::string_view> compilerOptions[] = {
+      {options_.fusion.has_value(), "--fusion"},
+      {options_.noInfluence, "--no-influence"},
+      {options_.search.has_value(), "--search"},
+      {options_.precision.has_value(), "--precision"},
+      {!options_.dumpDirectory.empty(), "--dump-ir"},
+  };
+  for (const auto &[isGiven, name] : compilerOptions)
+    if (isGiven)
+      return hal::fail("so {} cannot apply", name);
   if (!options_.targetOptions.empty())
     return hal::fail("so --option cannot apply; recompile the model with it");
-  if (options_.precision)
-    return hal::fail("so --precision cannot apply");
   bool fellBack = !artifact.fallbacks.empty();
   if (options_.noFallback && fellBack)
     return hal::fail("with a fallback for {}, which --no-fallback forbids",
@@ -116,10 +120,10 @@ hal::Result<hal::CompileRequest> Session::makeRequest(const Model &model) const 
   std::optional<hal::Target> host = registry_.fallback();
   if (host && !options_.noFallback && !containsTarget(request.targets, host->name()))
     request.fallback = host;
-  if (options_.fusion == "none")
-    request.fusion = hal::FusionLevel::None;
-  if (options_.precision.value_or("fp32") != "fp32")
-    request.precision = options_.precision == "fp16" ? hal::Precision::Fp16 : hal::Precision::Bf16;
+  request.fusion = options_.fusion.value_or(request.fusion);
+  request.isInfluenced = !options_.noInfluence;
+  request.search = options_.search.value_or(request.search);
+  request.precision = options_.precision.value_or(request.precision);
   request.cacheDirectory = hal::cacheDirectory();
   request.dumpDirectory = options_.dumpDirectory;
   std::vector<TargetSetting> settings;
@@ -149,7 +153,7 @@ hal::Result<CompiledModel> Session::compile(const Model &model,
   TENON_TRY_ASSIGN(hal::Compilation compilation, runCompiler(request));
   std::ranges::for_each(compilation.warnings, printWarning);
   return CompiledModel{std::move(compilation.program), compilation.cachedExecutables,
-                       stopwatch.seconds()};
+                       stopwatch.seconds(), std::move(compilation.stages)};
 }
 
 hal::Result<hal::Executor> Session::load(const hal::Program &program,

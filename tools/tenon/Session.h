@@ -25,6 +25,7 @@ struct CompiledModel {
   size_t cachedKernels = 0;
   /// Unset for an artifact.
   std::optional<double> compileSeconds;
+  std::vector<hal::StageTime> stages;
 };
 
 /// The plugins, and the user's choices of how to compile with them.

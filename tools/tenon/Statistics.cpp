@@ -98,15 +98,23 @@ sdk::Counters totalCounters(const hal::Program &program, const hal::RunProfile &
 
 Json makeStatistics(const CompiledModel &compiled, const hal::RunProfile &profile) {
   const hal::Program &program = compiled.program;
+  uint64_t arenaBytes = 0;
+  for (const hal::Program::Device &device : program.devices)
+    arenaBytes += device.arenaSize;
   Json statistics = {
       {"targets", targetNames(program)},
       {"compile_s", compiled.compileSeconds.value_or(0)},
+      {"stages", Json::object()},
+      {"arena_bytes", arenaBytes},
       {"kernels", countLaunches(program)},
       {"distinct_kernels", program.executables.size()},
       {"cached_kernels", compiled.cachedKernels},
       {"fallback_ops", program.fallbacks.size()},
       {"fallbacks", Json::array()},
   };
+  for (const hal::StageTime &stage : compiled.stages)
+    statistics["stages"][stage.name] = {{"wall_s", stage.seconds},
+                                        {"cpu_s", stage.processorSeconds}};
   for (const hal::Program::Fallback &fallback : program.fallbacks)
     statistics["fallbacks"].emplace_back(toJson(fallback.node))["reason"] = fallback.reason;
 
