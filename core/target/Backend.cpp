@@ -6,6 +6,7 @@
 #include "core/target/NativeHalf.h"
 #include "core/target/PluginDialect.h"
 #include "core/target/Rules.h"
+#include "core/target/Steering.h"
 #include "core/tile/Ops.h"
 #include "core/tn/Ops.h"
 #include "hal/Description.h"
@@ -93,6 +94,8 @@ llvm::Error Backend::readTables() {
   table_ = sdk::readStruct(table);
   if (llvm::Error error = checkCompilerTable(table_, machine()))
     return error;
+  if (table_.schedule)
+    steering_ = sdk::readStruct(table_.schedule);
   costs_ = sdk::readStruct(table_.cost);
   return requireEntries("cost", {{"group", costs_.group},
                                  {"tile", costs_.tile},
@@ -191,6 +194,24 @@ FailureOr<Duration> Backend::duration(const TenonCopyWork &work) const {
 
 FailureOr<double> Backend::launchCost() const {
   return totalOf(askCost("launch", costs_.launch));
+}
+
+FailureOr<TenonFusionVerdict> Backend::fusionVerdict(TenonFusionLayer layer,
+                                                     const sdk::FusionGroup &producer,
+                                                     const sdk::FusionGroup &consumer) const {
+  llvm::Expected<TenonFusionVerdict> verdict =
+      askFusionVerdict(steering_, compiler_.get(), layer, producer, consumer);
+  if (!verdict)
+    return report(UnknownLoc::get(context_), verdict.takeError());
+  return *verdict;
+}
+
+FailureOr<sdk::ConstraintTree> Backend::constraintTree(ArrayRef<sdk::Statement> statements) const {
+  llvm::Expected<sdk::ConstraintTree> tree =
+      askConstraintTree(steering_, compiler_.get(), statements);
+  if (!tree)
+    return report(UnknownLoc::get(context_), tree.takeError());
+  return std::move(*tree);
 }
 
 FailureOr<Operation *> Backend::claim(Operation *op, std::string *refusal) const {

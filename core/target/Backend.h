@@ -14,6 +14,12 @@
 
 namespace tenon {
 
+namespace sdk {
+struct ConstraintTree;
+struct FusionGroup;
+struct Statement;
+} // namespace sdk
+
 class NativeHalf;
 class Rules;
 
@@ -46,6 +52,15 @@ public:
   mlir::FailureOr<double> launchCost() const;
   mlir::FailureOr<Duration> duration(const TenonTileWork &work) const;
   mlir::FailureOr<Duration> duration(const TenonCopyWork &work) const;
+
+  /// If not, every verdict is TENON_VERDICT_DEFAULT.
+  bool hasFusionRules() const { return steering_.fusion_verdict != nullptr; }
+  mlir::FailureOr<TenonFusionVerdict> fusionVerdict(TenonFusionLayer layer,
+                                                    const sdk::FusionGroup &producer,
+                                                    const sdk::FusionGroup &consumer) const;
+  /// The plugin's preferences for the statements' loops, with every index checked.
+  mlir::FailureOr<sdk::ConstraintTree>
+  constraintTree(llvm::ArrayRef<sdk::Statement> statements) const;
 
   /// Tries the rules rooted at a `tn` op, in place. Returns the op of the plugin's dialect that
   /// replaced it, or null if none did. Producers that the rule absorbed are left without users.
@@ -84,6 +99,7 @@ private:
   hal::Target target_;
   TenonCompilerTable table_{};
   TenonCostTable costs_{};
+  TenonScheduleTable steering_{};
   std::unique_ptr<TenonCompiler, void (*)(TenonCompiler *)> compiler_{nullptr, nullptr};
   std::unique_ptr<NativeHalf> native_;
   std::unique_ptr<Rules> rules_;

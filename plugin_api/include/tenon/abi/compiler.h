@@ -9,6 +9,7 @@
 #include <tenon/abi/cost.h>
 #include <tenon/abi/ir.h>
 #include <tenon/abi/machine.h>
+#include <tenon/abi/schedule.h>
 
 /* The versions of the two op sets, and of the accepted IRDL, PDL and constraint library. */
 #define TENON_TN_VERSION 1
@@ -93,6 +94,9 @@ typedef struct TenonCompilerTable {
                       const TenonSink *binary, const TenonSink *error);
   /* The file name of a library in the folder `native` beside this one: see <tenon/abi/native.h>. */
   const char *native_library;
+
+  /* Optional. */
+  const TenonScheduleTable *schedule;
 } TenonCompilerTable;
 
 #endif

@@ -16,9 +16,11 @@
 #include <tenon/sdk/Callback.h>
 #include <tenon/sdk/CostModel.h>
 #include <tenon/sdk/Ir.h>
+#include <tenon/sdk/ScheduleAbi.h>
 #include <tenon/sdk/Struct.h>
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 /// The texts that `tenon_add_plugin` embeds for its DIALECT and RULES.
@@ -46,6 +48,18 @@ public:
   /// around one op that they claimed.
   virtual std::vector<std::uint8_t> emit(Op /*kernel*/) const {
     throw Error(TENON_ERROR_UNSUPPORTED, "the compiler has neither an emitter nor a native half");
+  }
+
+  /// Whether two groups may, or must, merge at this layer of fusion. An override is public.
+  virtual TenonFusionVerdict fusionVerdict(TenonFusionLayer /*layer*/,
+                                           const FusionGroup & /*producer*/,
+                                           const FusionGroup & /*consumer*/) const {
+    return TENON_VERDICT_DEFAULT;
+  }
+
+  /// The preferred orders of one statement's loops, or of the parallel loops that several share.
+  virtual ConstraintTree constraintTree(const std::vector<Statement> & /*statements*/) const {
+    return {};
   }
 };
 
@@ -86,6 +100,31 @@ inline constexpr TenonCostTable kCostTable{
     sizeof(TenonCostTable), workCost<TenonGroupWork, &CostModel::groupCost>,
     workCost<TenonTileWork, &CostModel::tileCost>, workCost<TenonCopyWork, &CostModel::copyCost>,
     launchCost};
+
+inline TenonStatus fusionVerdict(TenonCompiler *handle, TenonFusionLayer layer,
+                                 const TenonFusionGroup *producer, const TenonFusionGroup *consumer,
+                                 TenonFusionVerdict *verdict, const TenonSink *error) {
+  return guard(error, [&] {
+    *verdict = toCompiler(handle)->fusionVerdict(layer, readFusionGroup(producer),
+                                                 readFusionGroup(consumer));
+  });
+}
+
+inline TenonStatus constraintTree(TenonCompiler *handle, const TenonStatement *statements,
+                                  size_t count, const TenonTreeSink *tree, const TenonSink *error) {
+  return guard(error, [&] {
+    writeTree(tree, toCompiler(handle)->constraintTree(readStatements(statements, count)));
+  });
+}
+
+/// The core need not describe its groups to a compiler that has no opinion of them.
+template <typename Derived>
+inline constexpr bool kHasFusionRules =
+    !std::is_same_v<decltype(&Derived::fusionVerdict), decltype(&Compiler::fusionVerdict)>;
+
+template <typename Derived>
+inline constexpr TenonScheduleTable kScheduleTable{
+    sizeof(TenonScheduleTable), kHasFusionRules<Derived> ? fusionVerdict : nullptr, constraintTree};
 
 inline TenonStatus runCallback(TenonCompiler *handle, const void *callback,
                                const TenonRuleCall *call, const TenonSink *error) {
@@ -131,6 +170,7 @@ TenonCompilerTable makeCompilerTable(const std::vector<TenonCallback> &callbacks
   table.callback_count = callbacks.size();
   table.native_library = Derived::kNativeLibrary;
   table.emit = table.native_library ? nullptr : emitKernel;
+  table.schedule = &kScheduleTable<Derived>;
   return table;
 }
 
