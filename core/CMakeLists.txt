@@ -13,6 +13,7 @@ add_subdirectory(tile)
 add_subdirectory(exec)
 add_subdirectory(evaluate)
 add_subdirectory(target)
+add_subdirectory(affine)
 
 add_subdirectory(import)
 add_subdirectory(graph)

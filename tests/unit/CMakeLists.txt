@@ -1,3 +1,4 @@
+add_subdirectory(affine)
 add_subdirectory(hal)
 add_subdirectory(import)
 add_subdirectory(kernels)
