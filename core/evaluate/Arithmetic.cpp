@@ -95,21 +95,37 @@ bool compare(MapKind kind, T x, T y) {
   }
 }
 
+/// Leaves the results in place of the `first` operands. Those of a cast are converted on storing.
+template <typename T>
+void mapRun(MapKind kind, bool isLogical, MutableArrayRef<T> first, ArrayRef<T> second,
+            ArrayRef<T> last) {
+  if (kind == MapKind::Cast)
+    return;
+  const bool isComparison = tn::isComparison(kind);
+  for (const size_t i : llvm::seq(first.size())) {
+    if (kind == MapKind::Select)
+      first[i] = first[i] != 0 ? second[i] : last[i];
+    else if (kind == MapKind::Not && isLogical)
+      first[i] = first[i] == 0;
+    else
+      first[i] = isComparison ? compare(kind, first[i], last[i]) : compute(kind, first[i], last[i]);
+  }
+}
+
+/// Whole models' weights pass through here, so types are told apart once for a run of elements.
 template <typename T>
 void map(MapKind kind, Inputs inputs, HostTensor &result) {
-  bool isComparison = tn::isComparison(kind);
-  bool isLogicalNot = kind == MapKind::Not && result.type().getElementType().isInteger(1);
-  for (int64_t i : llvm::seq(result.size())) {
-    T first = inputs.front().get<T>(i);
-    T last = inputs.back().get<T>(i);
-    if (kind == MapKind::Cast)
-      result.set<T>(i, first);
-    else if (kind == MapKind::Select)
-      result.set<T>(i, first != 0 ? inputs[1].get<T>(i) : last);
-    else if (isLogicalNot)
-      result.set<T>(i, first == 0);
-    else
-      result.set<T>(i, isComparison ? compare(kind, first, last) : compute(kind, first, last));
+  constexpr int64_t kLongestRun = 1024;
+  const bool isLogical = result.type().getElementType().isInteger(1);
+  const int64_t size = result.size();
+  SmallVector<std::vector<T>, 3> runs(inputs.size());
+  for (int64_t start = 0; start < size; start += kLongestRun) {
+    for (auto [run, input] : llvm::zip_equal(runs, inputs)) {
+      run.resize(std::min(kLongestRun, size - start));
+      input.template read<T>(start, run);
+    }
+    mapRun<T>(kind, isLogical, runs.front(), runs[runs.size() / 2], runs.back());
+    result.write<T>(start, runs.front());
   }
 }
 

@@ -11,14 +11,38 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-/// The bits of an f16 or a bf16.
+// All of a model's weights may become one of these two, and the general conversions are slow.
+
 struct Half {
   uint16_t bits;
+
+  static Half nearest(double value) {
+    if (const double size = std::abs(value); !(size >= 0x1p-14 && size < 0x1p16))
+      return {llvm::bit_cast<uint16_t>(static_cast<_Float16>(value))};
+    // Scaling aligns the exponents, which leaves 42 bits to round off.
+    const auto wide = llvm::bit_cast<uint64_t>(value * 0x1p-1008);
+    const uint64_t rounded = (wide + (uint64_t{1} << 41) - 1 + ((wide >> 42) & 1)) >> 42;
+    return {static_cast<uint16_t>(((wide >> 48) & 0x8000) | (rounded & 0x7FFF))};
+  }
+  double exact() const { return llvm::bit_cast<_Float16>(bits); }
 };
 
-const llvm::fltSemantics &semanticsOf(ShapedType type) {
-  return cast<FloatType>(type.getElementType()).getFloatSemantics();
-}
+/// The upper half of an f32.
+struct BFloat {
+  uint16_t bits;
+
+  static BFloat nearest(double value) {
+    if (auto single = static_cast<float>(value); single == value) {
+      auto wide = llvm::bit_cast<uint32_t>(single);
+      return {static_cast<uint16_t>((wide + 0x7FFF + ((wide >> 16) & 1)) >> 16)};
+    }
+    APFloat rounded(value);
+    bool isInexact = false;
+    rounded.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &isInexact);
+    return {static_cast<uint16_t>(rounded.bitcastToAPInt().getZExtValue())};
+  }
+  double exact() const { return llvm::bit_cast<float>(uint32_t{bits} << 16); }
+};
 
 template <typename To, typename From>
 To convert(From value) {
@@ -33,21 +57,6 @@ To convert(From value) {
       return Limits::max();
   }
   return static_cast<To>(value);
-}
-
-Half toHalf(double value, const llvm::fltSemantics &semantics) {
-  // All of a model's weights may come this way, and APFloat is slow.
-  if (&semantics == &APFloat::IEEEhalf())
-    return {llvm::bit_cast<uint16_t>(static_cast<_Float16>(value))};
-  // A bf16 is the upper half of an f32.
-  if (auto single = static_cast<float>(value); single == value) {
-    auto bits = llvm::bit_cast<uint32_t>(single);
-    return {static_cast<uint16_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16)};
-  }
-  APFloat rounded(value);
-  bool isInexact = false;
-  rounded.convert(semantics, APFloat::rmNearestTiesToEven, &isInexact);
-  return {static_cast<uint16_t>(rounded.bitcastToAPInt().getZExtValue())};
 }
 
 } // namespace
@@ -78,7 +87,7 @@ HostTensor::Storage HostTensor::storageOf(Type elementType) {
   case 8:
     return isUnsigned ? U8 : I8;
   case 16:
-    return isFloat ? Half : isUnsigned ? U16 : I16;
+    return isFloat ? (elementType.isF16() ? F16 : BF16) : isUnsigned ? U16 : I16;
   case 32:
     return isFloat ? F32 : isUnsigned ? U32 : I32;
   default:
@@ -107,8 +116,10 @@ auto HostTensor::visitStorage(Visitor visitor) const {
     return visitor(uint32_t{});
   case Storage::U64:
     return visitor(uint64_t{});
-  case Storage::Half:
+  case Storage::F16:
     return visitor(Half{});
+  case Storage::BF16:
+    return visitor(BFloat{});
   case Storage::F32:
     return visitor(float{});
   case Storage::F64:
@@ -118,33 +129,41 @@ auto HostTensor::visitStorage(Visitor visitor) const {
 }
 
 template <typename T>
-T HostTensor::get(int64_t index) const {
-  return visitStorage([&]<typename Stored>(Stored element) {
-    std::memcpy(&element, &bytes()[index * sizeof element], sizeof element);
-    if constexpr (std::is_same_v<Stored, Half>)
-      return convert<T>(APFloat(semanticsOf(type_), APInt(16, element.bits)).convertToDouble());
-    else
-      return convert<T>(element);
+void HostTensor::read(int64_t first, MutableArrayRef<T> values) const {
+  visitStorage([&]<typename Stored>(Stored element) {
+    const char *source = bytes().data() + first * sizeof element;
+    for (T &value : values) {
+      std::memcpy(&element, source, sizeof element);
+      source += sizeof element;
+      if constexpr (std::is_class_v<Stored>)
+        value = convert<T>(element.exact());
+      else
+        value = convert<T>(element);
+    }
   });
 }
 
 template <typename T>
-void HostTensor::set(int64_t index, T value) {
+void HostTensor::write(int64_t first, ArrayRef<T> values) {
   visitStorage([&]<typename Stored>(Stored element) {
-    if constexpr (std::is_same_v<Stored, Half>)
-      element = toHalf(static_cast<double>(value), semanticsOf(type_));
-    else
-      element = convert<Stored>(value);
-    std::memcpy(&mutableBytes()[index * sizeof element], &element, sizeof element);
+    char *target = mutableBytes().data() + first * sizeof element;
+    for (const T value : values) {
+      if constexpr (std::is_class_v<Stored>)
+        element = Stored::nearest(static_cast<double>(value));
+      else
+        element = convert<Stored>(value);
+      std::memcpy(target, &element, sizeof element);
+      target += sizeof element;
+    }
   });
 }
 
-template double HostTensor::get(int64_t) const;
-template int64_t HostTensor::get(int64_t) const;
-template uint64_t HostTensor::get(int64_t) const;
-template void HostTensor::set(int64_t, double);
-template void HostTensor::set(int64_t, int64_t);
-template void HostTensor::set(int64_t, uint64_t);
+template void HostTensor::read(int64_t, MutableArrayRef<double>) const;
+template void HostTensor::read(int64_t, MutableArrayRef<int64_t>) const;
+template void HostTensor::read(int64_t, MutableArrayRef<uint64_t>) const;
+template void HostTensor::write(int64_t, ArrayRef<double>);
+template void HostTensor::write(int64_t, ArrayRef<int64_t>);
+template void HostTensor::write(int64_t, ArrayRef<uint64_t>);
 
 ElementsAttr HostTensor::toAttribute() const {
   auto keepAlive = [blob = blob_](void * /*data*/, size_t /*size*/, size_t /*alignment*/) {};

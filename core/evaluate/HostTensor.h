@@ -29,20 +29,32 @@ public:
   /// Access by row-major index, converting as `tn.map "cast"` does. T is double, int64_t or
   /// uint64_t, one of which holds any element exactly.
   template <typename T>
-  T get(int64_t index) const;
+  void read(int64_t first, llvm::MutableArrayRef<T> values) const;
   template <typename T>
-  void set(int64_t index, T value);
+  void write(int64_t first, llvm::ArrayRef<T> values);
 
   template <typename T>
+  T get(int64_t index) const {
+    T value{};
+    read<T>(index, value);
+    return value;
+  }
+  template <typename T>
+  void set(int64_t index, T value) {
+    write<T>(index, value);
+  }
+  template <typename T>
   llvm::SmallVector<T> values() const {
-    return llvm::map_to_vector(llvm::seq(size()), [&](int64_t index) { return get<T>(index); });
+    llvm::SmallVector<T> all(size());
+    read<T>(0, all);
+    return all;
   }
 
   /// The value for a `tn.constant`, which shares the elements.
   mlir::ElementsAttr toAttribute() const;
 
 private:
-  enum class Storage : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, Half, F32, F64 };
+  enum class Storage : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
 
   HostTensor(mlir::RankedTensorType type, mlir::AsmResourceBlob blob);
   static Storage storageOf(mlir::Type elementType);
