@@ -14,6 +14,10 @@ namespace {
 
 /// A longer list would bury the message.
 constexpr size_t kMaxListedLayers = 8;
+/// Leaves room for the scores and the weights of some dozens of queries.
+constexpr uint64_t kLocalBytesPerKey = 1024;
+/// Fewer keys would not repay the rescaling of the sums after each chunk.
+constexpr int64_t kShortestChunk = 128;
 
 /// Whether `machine` has `type`, and its matrix engine too if it has one.
 bool multiplies(const sdk::Machine &machine, TenonElementType type) {
@@ -74,6 +78,23 @@ void warnOfFloatLayers(func::FuncOp main, const Backend &target) {
     warning << "\n  and " << layers.size() - kMaxListedLayers << " more";
 }
 
+/// The size of the memory in which a core holds what passes between stitched loop nests.
+std::optional<uint64_t> localBytesOf(const sdk::Machine &machine) {
+  const sdk::Engine *engine = machine.findEngine(TENON_ENGINE_VECTOR);
+  if (machine.level == TENON_LEVEL_TILE && engine)
+    return machine.memories[engine->resultMemory].size;
+  const auto cache = std::ranges::find(machine.memories, TENON_MEMORY_CACHE, &sdk::Memory::kind);
+  return cache == machine.memories.end() ? std::nullopt : std::optional(cache->size);
+}
+
+/// Attention's chunks suit the first machine that can stitch their ops.
+std::optional<ChunkAttentionOptions> chunksFor(const Backends &backends) {
+  for (const unsigned device : llvm::seq(backends.size()))
+    if (const std::optional<uint64_t> bytes = localBytesOf(backends[device].machine()))
+      return ChunkAttentionOptions{std::max<int64_t>(*bytes / kLocalBytesPerKey, kShortestChunk)};
+  return std::nullopt;
+}
+
 } // namespace
 
 GraphOptions graphOptionsFor(const PipelineSettings &settings) {
@@ -82,8 +103,11 @@ GraphOptions graphOptionsFor(const PipelineSettings &settings) {
     options.precision = {.bfloat = settings.precision == hal::Precision::Bf16};
   options.inFixedPoint = settings.requestedCount > 0 &&
                          settings.backends[0].machine().hasFlags(TENON_MACHINE_REQUANTIZES);
-  options.mergesProducts =
-      settings.requestedCount > 0 && settings.backends[0].machine().level == TENON_LEVEL_TILE;
+  if (settings.fusion >= hal::FusionLevel::Stitch)
+    options.chunks = chunksFor(settings.backends);
+  options.mergesProducts = settings.fusion == hal::FusionLevel::All &&
+                           settings.requestedCount > 0 &&
+                           settings.backends[0].machine().level == TENON_LEVEL_TILE;
   return options;
 }
 

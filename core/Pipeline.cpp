@@ -5,6 +5,7 @@
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
 #include "core/graph/Passes.h"
+#include "core/graph/SimplifyOpened.h"
 #include "core/legalize/Passes.h"
 #include "core/lower/Lower.h"
 #include "core/place/Place.h"
@@ -78,6 +79,7 @@ void buildGraph(OpPassManager &passes, const PipelineSettings &settings) {
 void buildPlace(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-graph", verifyGraph);
   addOnModel(passes, "place-nodes", placeNodes, settings.backends, settings.requestedCount);
+  addOnModel(passes, "simplify-opened", simplifyOpened);
 }
 
 void buildFuse(OpPassManager &passes, const PipelineSettings &settings) {

@@ -2,6 +2,7 @@
 #include "core/graph/FloatRoles.h"
 
 #include "core/graph/EarlyConversion.h"
+#include "core/graph/Matching.h"
 #include "core/graph/Quantization.h"
 #include "core/tn/Constants.h"
 
@@ -32,11 +33,6 @@ bool normalizes(Operation *op) {
 bool isOpaque(Operation *op) {
   auto composite = dyn_cast<tn::CompositeOp>(op);
   return op->getNumRegions() == 0 || (composite && !isTransparent(composite));
-}
-
-std::optional<double> splatNumber(Value value) {
-  auto number = dyn_cast_if_present<FloatAttr>(tn::splatValue(value));
-  return number ? std::optional(number.getValueAsDouble()) : std::nullopt;
 }
 
 /// The op whose elements `value` repeats or rearranges, if it is an `OpTy`.

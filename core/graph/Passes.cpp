@@ -30,11 +30,16 @@ void buildGraphPipeline(mlir::OpPassManager &passes, const GraphOptions &options
   passes.addPass(createSimplifyViews());
   passes.addPass(createFoldConstants());
   passes.addPass(mlir::createCSEPass());
+  // After the transposes, which stop at composites, and once each formula has few spellings.
+  passes.addPass(createRecognizeComposites());
   // After the scales, so that each weight is rounded once.
   if (options.precision) {
     passes.addPass(createReducePrecision(*options.precision));
     passes.addPass(createFoldConstants());
   }
+  // After the precision, which is decided on the plain form.
+  if (options.chunks)
+    passes.addPass(createChunkAttention(*options.chunks));
   // After the last folding, which would widen the weights.
   passes.addPass(createWidenProducts());
 }

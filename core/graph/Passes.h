@@ -18,6 +18,8 @@ struct GraphOptions {
   bool inFixedPoint = false;
   /// Whether a kernel costs so much to start that products should be few and wide.
   bool mergesProducts = false;
+  /// Without these, attention takes all its keys at once.
+  std::optional<ChunkAttentionOptions> chunks;
 };
 
 /// Adds the whole stage to `passes`, which runs on a module.

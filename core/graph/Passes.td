@@ -55,6 +55,15 @@ def MergeSiblingProducts : Pass<"tn-merge-sibling-products", "::mlir::ModuleOp">
   let summary = "Make one product of those that multiply one tensor by several weights";
 }
 
+def RecognizeComposites : Pass<"tn-recognize-composites", "::mlir::ModuleOp"> {
+  let summary = "Make composites of softmax, normalizations, GELU and attention written as small ops";
+}
+
+def ChunkAttention : Pass<"tn-chunk-attention", "::mlir::ModuleOp"> {
+  let summary = "Decompose attention over many keys to an online softmax";
+  let options = [Option<"keys", "keys", "int64_t", "128", "About the most keys in a chunk">];
+}
+
 def FoldScales : Pass<"tn-fold-scales", "::mlir::ModuleOp"> {
   let summary = "Fold a constant scale and shift of a convolution into its filter and bias";
 }

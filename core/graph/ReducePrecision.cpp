@@ -86,13 +86,13 @@ private:
     return widened;
   }
 
-  void round(Value value) {
-    replace(value, [&] { return rounding_.convert(value); });
+  Value round(Value value) {
+    return replace(value, [&] { return rounding_.convert(value); });
   }
 
   /// Changes the type of a composite's argument or result.
-  void retype(Value value) const {
-    replace(value, [&] {
+  Value retype(Value value) const {
+    return replace(value, [&] {
       value.setType(tn::withElementType(value.getType(), narrow_));
       return value;
     });
@@ -153,7 +153,9 @@ private:
   void rewriteComposite(tn::CompositeOp op) {
     bool readsNarrow = llvm::any_of(op.getInputs(), [&](Value x) { return isNarrow(x); });
     for (auto [operand, argument] : llvm::zip(op->getOpOperands(), op.getBody()->getArguments())) {
-      if (isNarrow(operand.get()) || (readsNarrow && isConstant(operand.get()))) {
+      const bool joinsNarrow =
+          readsNarrow && isConstant(operand.get()) && roles_.demandOn(argument) < Demand::Precise;
+      if (isNarrow(operand.get()) || joinsNarrow) {
         operand.set(rounding_.convert(operand.get()));
         retype(argument);
       }
@@ -163,9 +165,10 @@ private:
          llvm::zip(op.getResults(), op.getBody()->back().getOpOperands())) {
       if (isNarrow(yielded.get())) {
         yielded.set(beforeWidening(yielded.get()));
-        retype(result);
+        retype(result).setLoc(yielded.get().getLoc());
       } else if (roles_.mayRound(result)) {
-        round(result);
+        // The body may span several nodes, and the rounding belongs to the last.
+        beforeWidening(round(result)).setLoc(yielded.get().getLoc());
       }
     }
   }

@@ -8,10 +8,12 @@ using namespace mlir;
 
 namespace tenon::graph {
 
-LogicalResult applyPatterns(Operation *root, RewritePatternSet patterns) {
+LogicalResult applyPatterns(Operation *root, RewritePatternSet patterns,
+                            RewriterBase::Listener *listener) {
   // Rewrites push ops forward, so one sweep from the top does nearly all the work.
   GreedyRewriteConfig config;
   config.setUseTopDownTraversal().setMaxIterations(GreedyRewriteConfig::kNoLimit);
+  config.setListener(listener);
   return applyPatternsGreedily(root, std::move(patterns), config);
 }
 

@@ -30,6 +30,25 @@ bool isIdentityOf(tn::ReduceKind kind, Value value) {
   return scalar && scalar == tn::identityOf(kind, scalar.getType());
 }
 
+/// Whether `to` holds every value of `from`.
+bool isWidening(Type from, Type to) {
+  if (from.isInteger(1))
+    return true;
+  return isa<FloatType>(from) == isa<FloatType>(to) &&
+         (from.isUnsignedInteger() || !to.isUnsignedInteger()) &&
+         from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
+}
+
+/// The input of the map that `op` undoes; otherwise null.
+Value undoneBy(tn::MapOp op) {
+  auto inner = op.getOperand(0).getDefiningOp<tn::MapOp>();
+  if (!inner || inner.getKind() != op.getKind() || inner.getOperand(0).getType() != op.getType())
+    return nullptr;
+  const bool losesNothing = op.getKind() == MapKind::Not ||
+                            isWidening(getElementTypeOrSelf(op), getElementTypeOrSelf(inner));
+  return losesNothing ? inner.getOperand(0) : nullptr;
+}
+
 /// The operand that `op` returns unchanged; otherwise null.
 Value passedThrough(tn::MapOp op) {
   Value x = op.getInputs().front();
@@ -51,7 +70,13 @@ Value passedThrough(tn::MapOp op) {
   case MapKind::Select:
     return isAll(x, 1) ? op.getInputs()[1] : isAll(x, 0) ? y : nullptr;
   case MapKind::Cast:
-    return x.getType() == op.getType() ? x : nullptr;
+    return x.getType() == op.getType() ? x : undoneBy(op);
+  case MapKind::Not:
+    return undoneBy(op);
+  case MapKind::And:
+    if (!getElementTypeOrSelf(op).isInteger(1))
+      return nullptr;
+    return isAll(y, 1) ? x : isAll(x, 1) ? y : nullptr;
   default:
     return nullptr;
   }
@@ -63,15 +88,6 @@ LogicalResult dropIdentity(tn::MapOp op, PatternRewriter &rewriter) {
     return failure();
   rewriter.replaceOp(op, operand);
   return success();
-}
-
-/// Whether `to` holds every value of `from`.
-bool isWidening(Type from, Type to) {
-  if (from.isInteger(1))
-    return true;
-  return isa<FloatType>(from) == isa<FloatType>(to) &&
-         (from.isUnsignedInteger() || !to.isUnsignedInteger()) &&
-         from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
 }
 
 LogicalResult mergeCasts(tn::MapOp op, PatternRewriter &rewriter) {
@@ -112,7 +128,7 @@ LogicalResult expandPower(tn::MapOp op, PatternRewriter &rewriter) {
 struct SimplifyArithmetic : impl::SimplifyArithmeticBase<SimplifyArithmetic> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(dropIdentity);
+    graph::addIdentities(patterns);
     patterns.add(mergeCasts);
     patterns.add(expandPower);
     if (failed(graph::applyPatterns(getOperation(), std::move(patterns))))
@@ -121,4 +137,9 @@ struct SimplifyArithmetic : impl::SimplifyArithmeticBase<SimplifyArithmetic> {
 };
 
 } // namespace
+
+void graph::addIdentities(RewritePatternSet &patterns) {
+  patterns.add(dropIdentity);
+}
+
 } // namespace tenon

@@ -1,5 +1,6 @@
 // Gives each rearrangement of elements one form, and keeps reshapes and broadcasts from standing
 // between ops that could fuse.
+#include "core/graph/Matching.h"
 #include "core/graph/Passes.h"
 #include "core/graph/Rewrites.h"
 #include "core/tn/Constants.h"
@@ -13,22 +14,12 @@ namespace tenon {
 
 namespace {
 
-using Axes = SmallVector<int64_t>;
-
-/// The axes of `value` whose size is not 1.
-Axes wideAxes(Value value) {
-  SmallVector<tn::Extent> extents = tn::extentsOf(value.getType());
-  return llvm::filter_to_vector(llvm::seq<int64_t>(extents.size()),
-                                [&](int64_t axis) { return extents[axis] != 1; });
-}
+using graph::Axes;
+using graph::wideAxes;
+using graph::wideSizes;
 
 Axes pick(ArrayRef<int64_t> values, ArrayRef<int64_t> axes) {
   return llvm::map_to_vector(axes, [&](int64_t axis) { return values[axis]; });
-}
-
-SmallVector<tn::Extent> wideSizes(Value value) {
-  return llvm::filter_to_vector(tn::extentsOf(value.getType()),
-                                [](tn::Extent size) { return size != 1; });
 }
 
 /// Replaces `op`, which keeps the elements of its first operand and their order.
@@ -165,13 +156,10 @@ struct SimplifyViews : impl::SimplifyViewsBase<SimplifyViews> {
     patterns.add(dropIfSameSize<tn::PadOp>);
     patterns.add(dropIfSameSize<tn::ReduceOp>);
     patterns.add(dropIfSameSize<tn::WindowOp>);
-    patterns.add(dropTrivialBroadcast);
+    graph::addViewMerges(patterns);
     patterns.add(dropWholeSlice);
     patterns.add(dropTrivialTranspose);
     patterns.add(dropEmptyParts);
-    patterns.add(mergeReshapes);
-    patterns.add(mergeBroadcasts);
-    patterns.add(broadcastWithoutReshape);
     patterns.add(reshapeSplat);
     patterns.add(mapBeforeView<tn::BroadcastOp>);
     patterns.add(mapBeforeView<tn::ReshapeOp>);
@@ -182,4 +170,12 @@ struct SimplifyViews : impl::SimplifyViewsBase<SimplifyViews> {
 };
 
 } // namespace
+
+void graph::addViewMerges(RewritePatternSet &patterns) {
+  patterns.add(dropTrivialBroadcast);
+  patterns.add(mergeReshapes);
+  patterns.add(mergeBroadcasts);
+  patterns.add(broadcastWithoutReshape);
+}
+
 } // namespace tenon

@@ -197,14 +197,13 @@ LogicalResult sinkThroughReduce(tn::ReduceOp op, PatternRewriter &rewriter) {
 struct SinkTransposes : impl::SinkTransposesBase<SinkTransposes> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(mergeTransposes);
+    graph::addTransposeMerges(patterns);
     patterns.add(transposeBeforeJoin);
     patterns.add(mergeIntoBroadcast);
     patterns.add(sinkThroughMap);
     patterns.add(sinkThroughQuantization);
     patterns.add(sinkThroughConcat);
     patterns.add(sinkThroughPad);
-    patterns.add(sinkThroughSlice);
     patterns.add(sinkThroughWindow);
     patterns.add(sinkThroughReduce);
     if (failed(graph::applyPatterns(getOperation(), std::move(patterns))))
@@ -213,4 +212,10 @@ struct SinkTransposes : impl::SinkTransposesBase<SinkTransposes> {
 };
 
 } // namespace
+
+void graph::addTransposeMerges(RewritePatternSet &patterns) {
+  patterns.add(mergeTransposes);
+  patterns.add(sinkThroughSlice);
+}
+
 } // namespace tenon

@@ -172,7 +172,8 @@ Outputs convertAttention(Node &node, Builder &b) {
                         {{"scale", b.ops().getF64FloatAttr(scoring.scale)},
                          {"softcap", b.ops().getF64FloatAttr(scoring.softcap)},
                          {"causal", b.ops().getBoolAttr(scoring.isCausal)},
-                         {"past_length", b.ops().getI64IntegerAttr(pastLength)}},
+                         {"past_length", b.ops().getI64IntegerAttr(pastLength)},
+                         {"nan_to_zero", b.ops().getBoolAttr(false)}},
                         decompose);
   SmallVector<Value> outputs = {mergeHeads(b, y, node.input(0)), *keys, *values};
   if (node.wantsOutput(3))

@@ -21,7 +21,8 @@ def integers(dtype, *shape):
 class Graph:
     """`graph.Op(...)` adds a node, whose operands are names, or arrays that become weights."""
 
-    def __init__(self):
+    def __init__(self, opset=21):
+        self.opset = opset
         self.nodes, self.weights, self.inputs = [], [], {}
 
     def input(self, array):
@@ -54,7 +55,7 @@ class Graph:
         ]
         results = [onnx.ValueInfoProto(name=name) for name in outputs]
         graph = helper.make_graph(self.nodes, "g", inputs, results, self.weights)
-        opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
         onnx.save(helper.make_model(graph, opset_imports=opsets), "model.onnx")
         np.savez("inputs.npz", **self.inputs)
         command = ["tenon", "run", "model.onnx", "--input", "inputs.npz", *options]

@@ -31,6 +31,19 @@ func.func @casts(%x: !f) -> !f {
   return %3 : !f
 }
 
+// CHECK-LABEL: @logic
+// CHECK: %[[LOW_BITS:.*]] = tn.map "and" %arg1
+// CHECK-NEXT: return %arg0, %[[LOW_BITS]]
+func.func @logic(%x: tensor<3xi1>, %n: tensor<3xi8>) -> (tensor<3xi1>, tensor<3xi8>) {
+  %true = tn.constant dense<true> : tensor<3xi1>
+  %one = tn.constant dense<1> : tensor<3xi8>
+  %0 = tn.map "not" %x : (tensor<3xi1>) -> tensor<3xi1>
+  %1 = tn.map "not" %0 : (tensor<3xi1>) -> tensor<3xi1>
+  %2 = tn.map "and" %true, %1 : (tensor<3xi1>, tensor<3xi1>) -> tensor<3xi1>
+  %3 = tn.map "and" %n, %one : (tensor<3xi8>, tensor<3xi8>) -> tensor<3xi8>
+  return %2, %3 : tensor<3xi1>, tensor<3xi8>
+}
+
 // CHECK-LABEL: @square
 // CHECK-NEXT: tn.map "mul" %arg0, %arg0
 func.func @square(%x: !f) -> !f {
