@@ -142,18 +142,18 @@ LinearForm RowProgram::cost() const {
   return sum;
 }
 
-void RowProgram::requireZero(const LinearForm &form) {
-  simplex_.addEquality(tableauRow(0, presolve_.substitute(form)));
+void RowProgram::forbid(const LinearForm &form) {
+  simplex_.addInequality(tableauRow(0, presolve_.substitute(LinearForm() - form)));
 }
 
 void RowProgram::require(const sdk::Constraint &constraint) {
   const sdk::Statement &statement = statements_[constraint.statement];
   if (constraint.kind != TENON_CONSTRAINT_SAME_LOOP)
-    return requireZero(picks(constraint.statement,
-                             [&](unsigned loop) { return !admits(constraint, statement, loop); }));
+    return forbid(picks(constraint.statement,
+                        [&](unsigned loop) { return !admits(constraint, statement, loop); }));
   for (const unsigned wanted : llvm::seq(statement.loopCount())) {
     auto isWanted = [&](unsigned loop) { return loop == wanted; };
-    requireZero(picks(constraint.statement, isWanted) - picks(constraint.argument, isWanted));
+    forbid(picks(constraint.statement, isWanted) - picks(constraint.argument, isWanted));
   }
 }
 
@@ -162,7 +162,7 @@ void RowProgram::keepReductionsInside() {
   const sdk::Statement &statement = statements_.front();
   const LinearForm reduces = picks(0, [&](unsigned loop) { return statement.isReduction(loop); });
   if (rows_.size() + reduces.terms.size() < statement.loopCount())
-    requireZero(reduces);
+    forbid(reduces);
 }
 
 Row RowProgram::rowOf(ArrayRef<DynamicAPInt> solution) const {
@@ -176,6 +176,8 @@ Row RowProgram::rowOf(ArrayRef<DynamicAPInt> solution) const {
 }
 
 std::optional<Row> RowProgram::solve(ArrayRef<sdk::Constraint> constraints) {
+  if (rows_.size() == statements_.front().loopCount())
+    return std::nullopt;
   const unsigned snapshot = simplex_.getSnapshot();
   keepReductionsInside();
   for (const sdk::Constraint &constraint : constraints)
@@ -194,7 +196,7 @@ void RowProgram::push(const Row &row) {
   LinearForm picksAgain;
   for (auto [statement, loop] : llvm::enumerate(row))
     picksAgain.terms.push_back({coefficient(statement, loop), 1});
-  requireZero(picksAgain);
+  forbid(picksAgain);
 }
 
 void RowProgram::pop() {

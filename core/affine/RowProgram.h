@@ -39,7 +39,8 @@ private:
   void addZeroDistances(llvm::SmallVectorImpl<LinearForm> &equations) const;
   LinearForm cost() const;
 
-  void requireZero(const LinearForm &form);
+  /// Keeps the form from being positive.
+  void forbid(const LinearForm &form);
   void require(const sdk::Constraint &constraint);
   void keepReductionsInside();
   Row rowOf(llvm::ArrayRef<llvm::DynamicAPInt> solution) const;
