@@ -1,4 +1,4 @@
-// The costs of kernels on a CPU. The native half, in native/, generates their code.
+// The costs and loop orders of kernels on a CPU. The native half, in native/, generates their code.
 #pragma once
 
 #include <tenon/sdk/Compiler.h>
@@ -13,6 +13,8 @@ public:
 
   sdk::Cost tileCost(const TenonTileWork &work) const override;
   sdk::Cost copyCost(const TenonCopyWork &work) const override;
+
+  sdk::ConstraintTree constraintTree(const std::vector<sdk::Statement> &statements) const override;
 };
 
 } // namespace tenon::cpu

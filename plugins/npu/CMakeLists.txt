@@ -12,6 +12,7 @@ add_library(tenon_npu STATIC
   Description.cpp
   Device.cpp
   Emitter.cpp
+  LoopOrders.cpp
   Registers.cpp)
 set_target_properties(tenon_npu PROPERTIES
   CXX_VISIBILITY_PRESET hidden

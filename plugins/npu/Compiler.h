@@ -20,6 +20,8 @@ public:
   sdk::Cost copyCost(const TenonCopyWork &work) const override;
   sdk::Cost launchCost() const override;
 
+  sdk::ConstraintTree constraintTree(const std::vector<sdk::Statement> &statements) const override;
+
   std::vector<uint8_t> emit(sdk::Op kernel) const override;
 
 private:
