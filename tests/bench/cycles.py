@@ -54,6 +54,10 @@ class Workload:
 
 
 FP16 = ("--no-fallback", "--precision", "fp16")
+DATACENTER = ("--target", "npu:datacenter", "--timing-only", *FP16)
+TARGETS = {"npu": DATACENTER, "cpu": ("--target", "cpu")}
+"""The options with which fusion and scheduling are measured."""
+
 WORKLOADS = {
     workload.case.name: workload
     for workload in (
@@ -66,6 +70,10 @@ WORKLOADS = {
         Workload(CASES["mobilenet-v2-int8"], "micro", 6, options=()),
     )
 }
+
+
+def verdict(is_met: bool, goal: object) -> str:
+    return f"the goal of {goal} is {'met' if is_met else 'missed'}"
 
 
 def percentiles(errors: list[float]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import argparse
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ ROW = "{:<10}{:<9}{:>20}{:>7}{:>20}{:>7}"
 
 
 class Graph:
-    """Nodes on the input `x`, whose operands are names, or arrays that become weights."""
+    """Nodes whose operands are the names of inputs, of weights, and of earlier results."""
 
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
@@ -35,6 +35,18 @@ class Graph:
         output = f"y{len(self.nodes)}"
         self.nodes.append(helper.make_node(op, inputs, [output], **attributes))
         return output
+
+    def save(
+        self, path: Path, shapes: Mapping[str, Sequence[int | str]], output: str, opset: int = 18
+    ) -> None:
+        """Writes the model, whose inputs are floats of these shapes."""
+        inputs = [
+            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+            for name, shape in shapes.items()
+        ]
+        outputs = [onnx.ValueInfoProto(name=output)]
+        graph = helper.make_graph(self.nodes, "g", inputs, outputs, self.weights)
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]), path)
 
 
 def add_layer(g: Graph, x: str) -> str:
@@ -63,9 +75,7 @@ def write_model(path: Path, extend: Callable[[Graph, str], str], nodes: int) -> 
     g, y = Graph(), "x"
     while len(g.nodes) < nodes:
         y = extend(g, y)
-    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [4, WIDTH])
-    graph = helper.make_graph(g.nodes, "g", [x], [onnx.ValueInfoProto(name=y)], g.weights)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), str(path))
+    g.save(path, {"x": (4, WIDTH)}, y)
 
 
 def print_growth(model: str, work: str, small: Usage, large: Usage) -> None:

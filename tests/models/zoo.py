@@ -26,15 +26,16 @@ class Case:
     """Writes the model to a file, given example inputs. Cases that share this share the file."""
     inputs: Tensors
     is_quantized: bool = False
+    store: Path = MODELS_DIR
 
     def model(self) -> Path:
         """Returns the model's ONNX file, which is made on first use."""
-        folder = MODELS_DIR / self.write.__name__
+        folder = self.store / self.write.__name__
         if not folder.exists():
             print(f"Preparing {folder}", file=sys.stderr)
-            MODELS_DIR.mkdir(parents=True, exist_ok=True)
+            self.store.mkdir(parents=True, exist_ok=True)
             # The folder appears whole or not at all, so an interrupted run is simply repeated.
-            with tempfile.TemporaryDirectory(dir=MODELS_DIR) as scratch:
+            with tempfile.TemporaryDirectory(dir=self.store) as scratch:
                 staged = Path(scratch) / folder.name
                 staged.mkdir()
                 self.write(staged / "model.onnx", self.inputs)
