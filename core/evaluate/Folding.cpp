@@ -136,7 +136,7 @@ void Folder::visit(Block &block) {
 }
 
 void Folder::visit(Operation *op) {
-  if (isa<tn::IfOp, tn::LoopOp>(op)) {
+  if (isa<tn::IfOp, tn::LoopOp>(op) || (isa<tn::CompositeOp>(op) && !isCandidate(op))) {
     for (Region &region : op->getRegions())
       visit(region.front());
     return;

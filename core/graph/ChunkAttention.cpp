@@ -58,6 +58,9 @@ std::optional<Types> typesOf(tn::CompositeOp attention) {
 /// Whether the number of keys is static, and the operands' types show that their sizes agree.
 bool hasKnownKeys(tn::CompositeOp attention) {
   const auto shapes = llvm::map_to_vector(attention.getInputs(), extentsOf);
+  auto hasHeads = [](const Extents &shape) { return shape.size() == 4 && shape[1].isStatic(); };
+  if (shapes.size() < 3 || !llvm::all_of(ArrayRef(shapes).take_front(3), hasHeads))
+    return false;
   const Extents scores = {shapes[0][0], shapes[0][1], shapes[0][2], shapes[1][2]};
   auto fitsScores = [&](const Extents &term) {
     return llvm::all_of(llvm::zip(llvm::reverse(term), llvm::reverse(scores)), [](auto sizes) {
@@ -243,8 +246,10 @@ private:
 
 void chunkKeys(tn::CompositeOp attention, int64_t longestChunk) {
   const std::optional<Types> types = typesOf(attention);
+  if (!types || !hasKnownKeys(attention))
+    return;
   const int64_t keys = typeOf(attention.getInputs()[1]).getDimSize(2);
-  if (!types || keys <= longestChunk || !hasKnownKeys(attention))
+  if (keys <= longestChunk)
     return;
   // Chunks of about one length leave no sliver at the end.
   const int64_t count = std::min(llvm::divideCeilSigned(keys, longestChunk), kMostChunks);

@@ -1,5 +1,6 @@
 // Attention and RotaryEmbedding. Both work on [batch, heads, sequence, features].
 #include "core/import/Converters.h"
+#include "core/import/ops/Layers.h"
 #include "core/import/ops/Softmax.h"
 
 #include <cmath>
@@ -138,6 +139,22 @@ Scoring readScoring(Node &node, Builder &b, Value queries) {
           .softmaxType = precision && precision.isF64() ? precision : wide};
 }
 
+Value attend(Builder &b, ValueRange operands, const Scoring &scoring) {
+  auto decompose = [&](ValueRange inputs) {
+    Value weights = scoring.computeUpTo(b, Step::Softmax, inputs);
+    Value wide = b.cast(inputs[2], elementTypeOf(weights));
+    return b.cast(multiplyHeads(b, weights, wide, 2), elementTypeOf(inputs[0]));
+  };
+  int64_t pastLength = scoring.pastLength.isStatic() ? scoring.pastLength.bound() : -1;
+  return b.composite("attention", operands,
+                     {{"scale", b.ops().getF64FloatAttr(scoring.scale)},
+                      {"softcap", b.ops().getF64FloatAttr(scoring.softcap)},
+                      {"causal", b.ops().getBoolAttr(scoring.isCausal)},
+                      {"past_length", b.ops().getI64IntegerAttr(pastLength)},
+                      {"nan_to_zero", b.ops().getBoolAttr(false)}},
+                     decompose);
+}
+
 Outputs convertAttention(Node &node, Builder &b) {
   FailureOr<Value> queries = splitHeads(node, b, node.input(0), "q_num_heads");
   FailureOr<Value> keys = readWithPast(node, b, 1, 4);
@@ -162,19 +179,7 @@ Outputs convertAttention(Node &node, Builder &b) {
   if (Value bias = readBias(node, b, {q[0], q[1], q[2], k[2]}))
     operands.push_back(bias);
   Type type = elementTypeOf(*queries);
-  auto decompose = [&](ValueRange inputs) {
-    Value weights = scoring.computeUpTo(b, Step::Softmax, inputs);
-    Value wide = b.cast(inputs[2], elementTypeOf(weights));
-    return b.cast(multiplyHeads(b, weights, wide, 2), type);
-  };
-  int64_t pastLength = scoring.pastLength.isStatic() ? scoring.pastLength.bound() : -1;
-  Value y = b.composite("attention", operands,
-                        {{"scale", b.ops().getF64FloatAttr(scoring.scale)},
-                         {"softcap", b.ops().getF64FloatAttr(scoring.softcap)},
-                         {"causal", b.ops().getBoolAttr(scoring.isCausal)},
-                         {"past_length", b.ops().getI64IntegerAttr(pastLength)},
-                         {"nan_to_zero", b.ops().getBoolAttr(false)}},
-                        decompose);
+  Value y = attend(b, operands, scoring);
   SmallVector<Value> outputs = {mergeHeads(b, y, node.input(0)), *keys, *values};
   if (node.wantsOutput(3))
     outputs.push_back(b.cast(scoring.computeUpTo(b, static_cast<Step>(shownStep), operands), type));
@@ -231,6 +236,15 @@ Outputs convertRotaryEmbedding(Node &node, Builder &b) {
 }
 
 } // namespace
+
+Value attention(Builder &b, ValueRange operands, double scale, bool isCausal) {
+  const Scoring scoring = {.scale = scale,
+                           .softcap = 0,
+                           .isCausal = isCausal,
+                           .pastLength = 0,
+                           .softmaxType = elementTypeOf(b.widen(operands[0]))};
+  return attend(b, operands, scoring);
+}
 
 void addAttention(Converters &converters) {
   converters["Attention"] = {3, convertAttention};

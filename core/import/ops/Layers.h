@@ -22,6 +22,10 @@ mlir::Value layerNorm(Builder &b, mlir::Value x, mlir::Value scale, mlir::Value 
 mlir::Value rmsNorm(Builder &b, mlir::Value x, mlir::Value scale, llvm::ArrayRef<int64_t> axes,
                     double epsilon);
 
+/// `operands` are queries, keys and values of one type as [batch, heads, positions, features], and
+/// maybe a bias.
+mlir::Value attention(Builder &b, mlir::ValueRange operands, double scale, bool isCausal);
+
 /// `mode` is "none" or "tanh".
 mlir::Value gelu(Builder &b, mlir::Value input, llvm::StringRef mode);
 /// x * sigmoid(alpha * x).

@@ -2,10 +2,8 @@
 // the standard ops' composites, so a target needs no rules for them.
 #include "core/import/Converters.h"
 #include "core/import/ops/Layers.h"
-#include "core/import/ops/Softmax.h"
 
 #include <cmath>
-#include <limits>
 
 using namespace mlir;
 
@@ -139,15 +137,14 @@ FailureOr<SmallVector<Value>> project(Node &node, Builder &b) {
   return b.hasFailed() ? FailureOr<SmallVector<Value>>() : parts;
 }
 
-Value maskScores(Node &node, Builder &b, Value scores) {
-  Shape shape = shapeOf(scores);
+/// What the bias and the mask add to scores of `shape`; null if there are neither.
+Value readBias(Node &node, Builder &b, const Shape &shape) {
   double penalty = node.real("mask_filter_value").value_or(-10000);
-  if (Value mask = node.input(3))
-    scores = b.map(Select, {keptByMask(b, mask, shape), scores, b.map(Add, {scores, penalty})});
-  if (!node.flag("unidirectional"))
-    return scores;
-  return b.map(Select, {b.map(Le, {b.iota(shape, 3), b.iota(shape, 2)}), scores,
-                        -std::numeric_limits<double>::infinity()});
+  if (!node.input(3))
+    return node.input(5);
+  Value zero = b.scalar(elementTypeOf(node.input(0)), 0);
+  Value penalties = b.map(Select, {keptByMask(b, node.input(3), shape), zero, penalty});
+  return addBias(b, penalties, node.input(5));
 }
 
 Outputs convertAttention(Node &node, Builder &b) {
@@ -157,14 +154,14 @@ Outputs convertAttention(Node &node, Builder &b) {
   FailureOr<SmallVector<Value>> parts = project(node, b);
   if (failed(parts))
     return failure();
-  auto [queries, keys, values] = std::tuple((*parts)[0], (*parts)[1], (*parts)[2]);
-
+  Shape keys = shapeOf((*parts)[1]);
+  Shape shape = shapeOf((*parts)[2]);
+  if (Value bias = readBias(node, b, {keys[0], keys[1], keys[2], keys[2]}))
+    parts->push_back(bias);
   double scale = node.real("scale").value_or(0);
-  Value scores = b.map(Mul, {matMul(b, queries, b.transpose(keys, {0, 1, 3, 2})),
-                             scale != 0 ? scale : 1 / std::sqrt(b.fixed(shapeOf(keys).back()))});
-  scores = maskScores(node, b, addBias(b, scores, node.input(5)));
-  Value mixed = b.transpose(matMul(b, softmax(b, scores, 3), values), {0, 2, 1, 3});
-  Shape shape = shapeOf(values);
+  if (scale == 0)
+    scale = 1 / std::sqrt(b.fixed(keys.back()));
+  Value mixed = b.transpose(attention(b, *parts, scale, node.flag("unidirectional")), {0, 2, 1, 3});
   return b.reshape(mixed, {shape[0], shape[2], shape[1] * shape[3]});
 }
 

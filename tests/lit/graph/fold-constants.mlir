@@ -71,6 +71,21 @@ func.func @sum_to_an_extent(%size: tensor<i64>) -> tensor<f32> {
   return %sum : tensor<f32>
 }
 
+// CHECK-LABEL: @inside_a_composite
+// CHECK: tn.composite
+// CHECK: tn.constant dense<2.000000e+00> : tensor<f16>
+// CHECK-NEXT: tn.map "mul"
+func.func @inside_a_composite(%x: tensor<f16>) -> tensor<f16> {
+  %y = tn.composite "double"(%x) {} : (tensor<f16>) -> tensor<f16> {
+  ^bb0(%own: tensor<f16>):
+    %wide = tn.constant dense<2.0> : tensor<f32>
+    %two = tn.map "cast" %wide : (tensor<f32>) -> tensor<f16>
+    %product = tn.map "mul" %own, %two : (tensor<f16>, tensor<f16>) -> tensor<f16>
+    tn.yield %product : tensor<f16>
+  }
+  return %y : tensor<f16>
+}
+
 // CHECK-LABEL: @keeps_a_weight
 // CHECK: shared: "0x01000000010203"
 func.func @keeps_a_weight(%x: tensor<3xi8>) -> tensor<3xi8> {
