@@ -22,6 +22,8 @@ constexpr double kSmallestScale = 1.0 / 64;
 struct Match {
   tn::ContractOp scoring;
   tn::ContractOp mixing;
+  /// What adds the bias.
+  tn::MapOp biasing;
   /// These two have the shape of the scores that they apply to, and may be null.
   Value bias;
   Value mask;
@@ -123,6 +125,7 @@ std::optional<Match> matchBiased(Value scores, Match match) {
   tn::MapOp sum = stepOf(scores, Add);
   if (!sum)
     return matchMasked(scores, match);
+  match.biasing = sum;
   for (const unsigned index : {0, 1}) {
     match.bias = sum.getOperand(1 - index);
     if (std::optional<Match> whole = matchMasked(sum.getOperand(index), match))
@@ -144,6 +147,16 @@ std::optional<Fragment> fragmentOf(Match &match) {
     if (term)
       leaves.push_back(sourceOf(term));
   return Fragment::between(leaves, match.mixing);
+}
+
+/// Exporters write a mask that hides nothing. The softmax cannot tell -0 from 0.
+void dropBiasOfZeros(Match &match) {
+  if (!match.bias || uniformElement(sourceOf(match.bias)) != 0)
+    return;
+  const unsigned index = match.biasing.getOperand(0) == match.bias ? 1 : 0;
+  match.biasing.getResult().replaceAllUsesWith(match.biasing.getOperand(index));
+  match.biasing.erase();
+  match.bias = {};
 }
 
 /// The map that scales `factor`, if nothing else reads that, and no producer can do it in passing.
@@ -258,6 +271,7 @@ void recognizeAttention(tn::ContractOp mixing) {
   std::optional<Match> match = scores ? matchBiased(scores, start) : std::nullopt;
   if (!match || !fragmentOf(*match))
     return;
+  dropBiasOfZeros(*match);
   const Value term = match->bias ? match->bias : match->mask;
   const Value grouping = term ? term : match->scoring.getResult();
   if (typeOf(grouping).getRank() > kRank)
