@@ -9,6 +9,7 @@
 #include "core/import/Importer.h"
 #include "core/plan/Interface.h"
 #include "core/plan/Plan.h"
+#include "core/schedule/Report.h"
 #include "core/tn/Locations.h"
 #include "hal/Declarations.h"
 #include "hal/Files.h"
@@ -106,12 +107,18 @@ hal::Signature signatureOf(func::FuncOp main) {
       {.symbols = symbolsOf(main), .inputs = inputsOf(main), .outputs = outputsOf(main)});
 }
 
-hal::Result<> dump(ModuleOp model, const std::filesystem::path &directory, size_t number,
-                   StringRef stage) {
+/// Writes the IR after a stage, and after scheduling its report as well.
+hal::Result<> dump(ModuleOp model, const Backends &backends, const std::filesystem::path &directory,
+                   size_t number, StringRef stage) {
   if (directory.empty())
     return {};
   if (std::error_code error; !std::filesystem::create_directories(directory, error) && error)
     return hal::fail("cannot create '{}': {}", directory.string(), error.message());
+  if (stage == "schedule") {
+    const ScheduleReport report = reportSchedules(model, backends);
+    TENON_TRY(hal::writeFileAtomically(directory / "schedules.txt", report.text));
+    TENON_TRY(hal::writeFileAtomically(directory / "schedules.json", report.json));
+  }
   std::string text;
   llvm::raw_string_ostream stream(text);
   model.print(stream, dumpFlags());
@@ -122,7 +129,7 @@ hal::Result<> dump(ModuleOp model, const std::filesystem::path &directory, size_
 hal::Result<> runStages(ModuleOp model, const PipelineSettings &settings,
                         const std::filesystem::path &dumpDirectory, const Messages &messages,
                         std::vector<hal::StageTime> &times) {
-  TENON_TRY(dump(model, dumpDirectory, 0, "import"));
+  TENON_TRY(dump(model, settings.backends, dumpDirectory, 0, "import"));
   // Placement is the last stage that may refuse a model. After it, every node has been accepted.
   TenonStatus status = TENON_ERROR_UNSUPPORTED;
   for (auto [index, stage] : llvm::enumerate(pipelineStages())) {
@@ -130,7 +137,7 @@ hal::Result<> runStages(ModuleOp model, const PipelineSettings &settings,
     stage.build(passes, settings);
     if (failed(timed(stage.name, times, [&] { return passes.run(model); })))
       return messages.error(status);
-    TENON_TRY(dump(model, dumpDirectory, index + 1, stage.name));
+    TENON_TRY(dump(model, settings.backends, dumpDirectory, index + 1, stage.name));
     if (stage.name == "place")
       status = TENON_ERROR_INTERNAL;
   }

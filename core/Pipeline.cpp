@@ -61,13 +61,11 @@ void addOnModel(OpPassManager &passes, StringRef name, Step step, const Argument
   }));
 }
 
-/// Runs `step` on all kernels in parallel.
+/// Runs `step(kernel, device)` on all kernels in parallel.
 void addOnKernels(OpPassManager &passes, StringRef name,
-                  LogicalResult (*step)(ModuleOp, const Backend &), const Backends &backends) {
-  passes.addNestedPass<ModuleOp>(
-      std::make_unique<FunctionPass>(name, [step, &backends](ModuleOp kernel) {
-        return step(kernel, backends[exec::deviceOf(kernel)]);
-      }));
+                  const std::function<LogicalResult(ModuleOp, unsigned)> &step) {
+  passes.addNestedPass<ModuleOp>(std::make_unique<FunctionPass>(
+      name, [step](ModuleOp kernel) { return step(kernel, exec::deviceOf(kernel)); }));
 }
 
 void buildGraph(OpPassManager &passes, const PipelineSettings &settings) {
@@ -78,25 +76,24 @@ void buildGraph(OpPassManager &passes, const PipelineSettings &settings) {
 
 void buildPlace(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-graph", verifyGraph);
-  addOnModel(passes, "place-nodes", placeNodes, settings.backends, settings.requestedCount);
+  addOnModel(passes, "place-nodes", placeNodes, settings.backends, settings.schedulers,
+             settings.requestedCount);
   addOnModel(passes, "simplify-opened", simplifyOpened);
 }
 
 void buildFuse(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-placement", verifyPlacement, settings.backends);
-  addOnModel(passes, "form-kernels", [&settings](func::FuncOp main) {
-    auto machines = llvm::map_to_vector(llvm::seq(settings.backends.size()), [&](unsigned device) {
-      return &settings.backends[device].machine();
-    });
-    formKernels(main, settings.fusion, machines);
-  });
+  addOnModel(passes, "form-kernels", formKernels, settings.fusion, settings.schedulers);
   addOnModel(passes, "mark-updates", markUpdates);
 }
 
 void buildSchedule(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
   addOnModel(passes, "measure-roofline", measureRoofline, settings.backends);
-  addOnKernels(passes, "schedule-kernel", scheduleKernel, settings.backends);
+  addOnKernels(passes, "schedule-kernel", [&settings](ModuleOp kernel, unsigned device) {
+    return scheduleKernel(kernel, settings.schedulers[device], settings.search);
+  });
+  addOnModel(passes, "add-scratch", addScratch);
   addOnModel(passes, "pack-constants", packConstants);
 }
 
@@ -105,7 +102,9 @@ void buildLower(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
   if (settings.cache)
     passes.addNestedPass<ModuleOp>(createLoadCachedKernelsPass(settings.backends, *settings.cache));
-  addOnKernels(passes, "lower-kernel", lowerKernel, settings.backends);
+  addOnKernels(passes, "lower-kernel", [&settings](ModuleOp kernel, unsigned device) {
+    return lowerKernel(kernel, settings.backends[device]);
+  });
 }
 
 void buildLegalize(OpPassManager &passes, const PipelineSettings &settings) {
@@ -146,6 +145,8 @@ LogicalResult PipelineSettings::loadBackends(MLIRContext &context, ArrayRef<hal:
   if (failed(loaded))
     return failure();
   backends = std::move(*loaded);
+  for (const unsigned device : llvm::seq(backends.size()))
+    schedulers.emplace_back(backends[device], fusion, isInfluenced);
   requestedCount = targets.size();
   return success();
 }

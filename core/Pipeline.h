@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/legalize/KernelCache.h"
-#include "core/target/Backend.h"
+#include "core/schedule/Scheduler.h"
 #include "hal/Compiler.h"
 
 #include <mlir/Pass/PassManager.h>
@@ -12,6 +12,8 @@ namespace tenon {
 /// What the stages share. It must outlive their passes.
 struct PipelineSettings {
   Backends backends;
+  /// One for each backend.
+  std::vector<Scheduler> schedulers;
   /// How many of the backends the user asked for. One more is the fallback.
   unsigned requestedCount = 0;
   hal::FusionLevel fusion = hal::FusionLevel::All;
@@ -20,7 +22,8 @@ struct PipelineSettings {
   hal::Precision precision = hal::Precision::Fp32;
   std::optional<KernelCache> cache;
 
-  /// Loads a backend for each of `targets`, and for `fallback` unless it is among them.
+  /// Loads a backend for each of `targets`, and for `fallback` unless it is among them. The
+  /// options above must be set by then.
   mlir::LogicalResult loadBackends(mlir::MLIRContext &context, llvm::ArrayRef<hal::Target> targets,
                                    const std::optional<hal::Target> &fallback);
 };

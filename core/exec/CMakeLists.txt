@@ -1,4 +1,4 @@
-tenon_add_core_library(tenon_exec SOURCES Ops.cpp LIBRARIES tenon_tn)
+tenon_add_core_library(tenon_exec SOURCES Arena.cpp Ops.cpp LIBRARIES tenon_tn)
 tenon_tablegen(tenon_exec Ops.td
   Dialect.h.inc -gen-dialect-decls
   Dialect.cpp.inc -gen-dialect-defs

@@ -17,7 +17,7 @@ using namespace tenon::exec;
 #include "core/exec/Ops.cpp.inc"
 
 void ExecDialect::initialize() {
-  addAttributes<ScheduleAttr, FallbackAttr>();
+  addAttributes<BandAttr, FallbackAttr, ScheduleAttr>();
   addOperations<LaunchOp, TransferOp>();
 }
 

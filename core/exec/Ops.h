@@ -31,10 +31,14 @@ inline constexpr llvm::StringLiteral kFallbacksAttr = "exec.fallbacks";
 /// On a statement with a bounded loop: the map from symbols to the extent of each loop. In a
 /// kernel, the symbols are the last arguments.
 inline constexpr llvm::StringLiteral kExtentsAttr = "exec.extents";
-/// On the last statement of a loop nest: its ScheduleAttr.
+/// On a statement in a kernel: the number of its group, unless that is 0.
+inline constexpr llvm::StringLiteral kGroupAttr = "exec.group";
+/// On the last statement of a group: its ScheduleAttr; its BandAttr, if its chain has other groups;
+/// the first and the number of the cores that run it; and its predicted nanoseconds.
 inline constexpr llvm::StringLiteral kScheduleAttr = "exec.schedule";
-/// On a kernel's argument: it is stored in the order in which the schedule reads it.
-inline constexpr llvm::StringLiteral kPackedAttr = "exec.packed";
+inline constexpr llvm::StringLiteral kBandAttr = "exec.band";
+inline constexpr llvm::StringLiteral kCoresAttr = "exec.cores";
+inline constexpr llvm::StringLiteral kTimeAttr = "exec.nanoseconds";
 /// On a kernel's argument: every launch passes a constant.
 inline constexpr llvm::StringLiteral kConstantAttr = "exec.constant";
 /// On the model: for each device, the fewest cycles in which it could do its part.

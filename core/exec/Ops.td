@@ -19,15 +19,30 @@ def Exec_Dialect : Dialect {
 
 def Exec_ScheduleAttr : AttrDef<Exec_Dialect, "Schedule"> {
   let mnemonic = "schedule";
-  let summary = "The loop order and tile sizes of one loop nest";
+  let summary = "The loop order and tile sizes of one group";
   let description = [{
-    `extents` and `tiles` have an entry for each of the nest's loops, the parallel ones first.
-    `order` lists the parallel loops from the outermost; the reduction loops run inside them. In a
-    tile, `lanes` is the loop whose elements lie side by side, `width` of them in a vector.
+    `order` lists the group's loops from the outermost, and `extents` and `tiles` follow it. In a
+    tile, the elements of loop `lanes` lie side by side, `width` of them in a vector. `branch` is
+    the path through the plugin's constraint tree that gave the order.
   }];
-  let parameters = (ins "::mlir::DenseI64ArrayAttr":$extents, "::mlir::DenseI64ArrayAttr":$tiles,
-                        "::mlir::DenseI64ArrayAttr":$order, "unsigned":$lanes,
-                        DefaultValuedParameter<"int64_t", "1">:$width);
+  let parameters = (ins "::mlir::DenseI64ArrayAttr":$order, "::mlir::DenseI64ArrayAttr":$extents,
+                        "::mlir::DenseI64ArrayAttr":$tiles, "unsigned":$lanes,
+                        DefaultValuedParameter<"int64_t", "1">:$width,
+                        "::mlir::StringAttr":$branch);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Exec_BandAttr : AttrDef<Exec_Dialect, "Band"> {
+  let mnemonic = "band";
+  let summary = "The loops that a group shares with the others of its chain, and their blocks";
+  let description = [{
+    `reserved` bytes of local memory are set aside for the tensors that pass between the groups. If
+    this group `spills`, its result passes through a scratch buffer in main memory instead.
+  }];
+  let parameters = (ins "::mlir::DenseI64ArrayAttr":$loops, "::mlir::DenseI64ArrayAttr":$extents,
+                        "::mlir::DenseI64ArrayAttr":$blocks, "uint64_t":$reserved,
+                        DefaultValuedParameter<"bool", "false">:$spills,
+                        "::mlir::StringAttr":$branch);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

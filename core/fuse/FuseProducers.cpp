@@ -1,6 +1,5 @@
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
-#include "core/fuse/Statements.h"
 #include "core/tn/Constants.h"
 #include "core/tn/Ops.h"
 
@@ -15,14 +14,6 @@ namespace {
 
 /// Bounds a kernel's registers and compile time.
 constexpr size_t kMaxValues = 80;
-
-struct Policy {
-  hal::FusionLevel level;
-  /// The most inputs and operations in one statement.
-  size_t maxValues;
-  /// A copy into a scratchpad can transpose, at no cost to what reads it there.
-  bool copiesOperands;
-};
 
 /// In a scratchpad each value takes at least one aligned slot, and a reduction shares the slots
 /// with its epilogue.
@@ -100,46 +91,68 @@ bool isUniform(Statement statement) {
   }) && statement.getBody()->getOps<tensor::ExtractOp>().empty();
 }
 
-/// Whether `producer` narrows a reduction's sums, and would leave them to be stored wide, because
-/// `consumer` cannot be the epilogue of a further reduction.
-bool strandsWideSums(Statement producer, Statement consumer, hal::FusionLevel level) {
+/// Whether `producer` is an epilogue that had better stay with its reduction. A nest has only one
+/// of those, so the other's sums would be stored: wide, and until `consumer` runs.
+bool strandsSums(Statement producer, Statement consumer, const Arbiter &arbiter) {
   auto bitsOf = [](Statement statement) {
     return yieldedValue(statement).getType().getIntOrFloatBitWidth();
   };
-  const Statement anchor = findAnchor(producer, level);
-  return anchor && bitsOf(producer) < bitsOf(anchor) &&
-         (isReduction(consumer) || findAnchor(consumer, level));
+  const Statement anchor = findAnchor(producer, arbiter);
+  return anchor && (findAnchor(consumer, arbiter) ||
+                    (isReduction(consumer) && bitsOf(producer) < bitsOf(anchor)));
 }
 
-bool isWorthFusing(Statement producer, OpOperand &operand, const Policy &policy) {
+/// A contraction reads each element many times, and a matrix engine reads only memory.
+bool suitsContraction(Statement producer, OpOperand &operand, const sdk::Machine &machine) {
   auto consumer = cast<Statement>(operand.getOwner());
-  // A contraction reads each element many times, and a matrix engine reads only memory.
-  if (const auto factors = contractionFactors(consumer)) {
-    const unsigned bits = narrowestBits(consumer, factors->front());
-    const bool narrowsBoth = bits == narrowestBits(consumer, factors->back()) &&
-                             bits < getElementTypeOrSelf(operand.get()).getIntOrFloatBitWidth();
-    return (isView(producer) || narrowsBoth) && (policy.copiesOperands || keepsRows(producer));
-  }
+  const auto [lhs, rhs] = *contractionFactors(consumer);
+  const unsigned bits = narrowestBits(consumer, lhs);
+  const bool narrowsBoth = bits == narrowestBits(consumer, rhs) &&
+                           bits < getElementTypeOrSelf(operand.get()).getIntOrFloatBitWidth();
+  // A copy into a scratchpad can transpose, at no cost to what reads it there.
+  return (isView(producer) || narrowsBoth) &&
+         (machine.level == TENON_LEVEL_TILE || keepsRows(producer));
+}
+
+/// Whether the merged statement could be lowered, and the level allows it.
+bool canCompute(Statement producer, Statement consumer, const Arbiter &arbiter) {
+  return !contractionFactors(consumer) &&
+         valueCount(producer) + valueCount(consumer) <= maxValuesOn(arbiter.machineOf(consumer)) &&
+         (isUniform(producer) || arbiter.allows(TENON_FUSION_LOOP, producer, consumer));
+}
+
+bool isWorthFusing(Statement producer, OpOperand &operand, const Arbiter &arbiter) {
+  auto consumer = cast<Statement>(operand.getOwner());
+  // The target accepted a product together with its widenings, so it cannot veto those.
+  if (contractionFactors(consumer))
+    return suitsContraction(producer, operand, arbiter.machineOf(consumer)) &&
+           (!isView(producer) || arbiter.verdict(producer, consumer) != TENON_VERDICT_VETO);
   // A widening stays bare, to join each of its readers. Memory then holds the narrow type.
   if (onlyWidens(consumer) && llvm::all_of(consumer->getUsers(), llvm::IsaPred<Statement>))
     return false;
-  if (isView(producer) || onlyWidens(producer))
-    return true;
-  if (valueCount(producer) + valueCount(consumer) > policy.maxValues)
+  const bool isFree = isView(producer) || onlyWidens(producer);
+  if (!isFree && !canCompute(producer, consumer, arbiter))
     return false;
-  return isUniform(producer) ||
-         (mayFuse(policy.level, producer, consumer) && producer->hasOneUse() &&
-          readsEachElementOnce(operand) && !strandsWideSums(producer, consumer, policy.level));
+  if (const TenonFusionVerdict verdict = arbiter.verdict(producer, consumer);
+      verdict != TENON_VERDICT_DEFAULT)
+    return verdict == TENON_VERDICT_MERGE;
+  return isFree || isUniform(producer) ||
+         (producer->hasOneUse() && readsEachElementOnce(operand) &&
+          !strandsSums(producer, consumer, arbiter) && arbiter.paysToInline(producer));
 }
 
-OpOperand *findFusibleOperand(Statement consumer, const Policy &policy) {
-  for (OpOperand *operand : consumer.getDpsInputOperands()) {
-    auto producer = operand->get().getDefiningOp<Statement>();
-    if (producer && linalg::areElementwiseOpsFusable(operand) &&
-        isWorthFusing(producer, *operand, policy))
-      return operand;
-  }
-  return nullptr;
+/// Whether to compute `producer` anew in each of its several readers. An epilogue stays with its
+/// reduction, and what a reduction shares with other readers is left to stitching.
+bool isWorthRepeating(Statement producer, const Arbiter &arbiter) {
+  auto takesIt = [&](OpOperand &use) {
+    auto reader = dyn_cast<Statement>(use.getOwner());
+    return reader && !isReduction(reader) && !onlyWidens(reader) &&
+           linalg::areElementwiseOpsFusable(&use) && readsEachElementOnce(use) &&
+           canCompute(producer, reader, arbiter) &&
+           arbiter.verdict(producer, reader) != TENON_VERDICT_VETO;
+  };
+  return producer.getResult(0).hasNUsesOrMore(2) && !findAnchor(producer, arbiter) &&
+         llvm::all_of(producer->getUses(), takesIt) && arbiter.paysToInline(producer);
 }
 
 /// Returns the statement that replaces the operand's owner.
@@ -166,28 +179,58 @@ Statement simplify(RewriterBase &rewriter, Statement statement) {
                                                           /*removeOutputs=*/true);
 }
 
-} // namespace
+/// Replaces `statement` by one that computes each producer that `isWanted`.
+void absorb(RewriterBase &rewriter, Statement statement,
+            function_ref<bool(Statement, OpOperand &)> isWanted) {
+  const Location location = statement.getLoc();
+  const DictionaryAttr attributes = statement->getDiscardableAttrDictionary();
+  auto keep = [&](Statement replacement) {
+    statement = simplify(rewriter, replacement);
+    statement->setLoc(location);
+    for (const StringRef name : {exec::kDeviceAttr, exec::kExtentsAttr})
+      if (const Attribute value = attributes.get(name))
+        statement->setAttr(name, value);
+  };
+  auto nextOperand = [&]() -> OpOperand * {
+    for (OpOperand *operand : statement.getDpsInputOperands()) {
+      auto producer = operand->get().getDefiningOp<Statement>();
+      if (producer && linalg::areElementwiseOpsFusable(operand) && isWanted(producer, *operand))
+        return operand;
+    }
+    return nullptr;
+  };
+  keep(statement);
+  while (OpOperand *operand = nextOperand())
+    keep(fuse(rewriter, *operand));
+}
 
-void fuseProducers(func::FuncOp main, hal::FusionLevel level, Machines machines) {
-  IRRewriter rewriter(main.getContext());
-  // An empty tensor is a constant by now, and the statements that fed it have no reader.
+/// Drops dead code, and returns the statements that are left.
+SmallVector<Statement> liveStatements(RewriterBase &rewriter, func::FuncOp main) {
   (void)runRegionDCE(rewriter, main.getBody());
-  // Producers come first, so each has absorbed its own by the time that it is considered.
   SmallVector<Statement> statements;
   main.walk([&](Statement statement) { statements.push_back(statement); });
-  for (Statement statement : statements) {
-    const unsigned device = exec::deviceOf(statement);
-    const Policy policy = {level, maxValuesOn(*machines[device]),
-                           machines[device]->level == TENON_LEVEL_TILE};
-    const Location location = statement.getLoc();
-    const Attribute extents = statement->getAttr(exec::kExtentsAttr);
-    statement = simplify(rewriter, statement);
-    while (OpOperand *operand = findFusibleOperand(statement, policy))
-      statement = simplify(rewriter, fuse(rewriter, *operand));
-    statement->setLoc(location);
-    exec::setDevice(statement, device);
-    if (extents)
-      statement->setAttr(exec::kExtentsAttr, extents);
+  return statements;
+}
+
+} // namespace
+
+void fuseProducers(func::FuncOp main, const Arbiter &arbiter) {
+  IRRewriter rewriter(main.getContext());
+  // Producers come first, so each has absorbed its own by the time that it is considered.
+  for (const Statement statement : liveStatements(rewriter, main))
+    absorb(rewriter, statement, [&](Statement producer, OpOperand &operand) {
+      return isWorthFusing(producer, operand, arbiter);
+    });
+
+  // Here readers come first, since repeating a statement gives its producers more readers.
+  const SmallVector<Statement> statements = liveStatements(rewriter, main);
+  for (const Statement repeated : llvm::reverse(statements)) {
+    if (!isWorthRepeating(repeated, arbiter))
+      continue;
+    const SetVector<Operation *> readers(llvm::from_range, repeated->getUsers());
+    for (Operation *reader : readers)
+      absorb(rewriter, cast<Statement>(reader),
+             [&](Statement producer, OpOperand &) { return producer == repeated; });
   }
   (void)runRegionDCE(rewriter, main.getBody());
 }

@@ -1,13 +1,11 @@
 #include "core/exec/Ops.h"
 #include "core/fuse/Fuse.h"
-#include "core/fuse/Statements.h"
 #include "core/fuse/Symbols.h"
-#include "core/tn/Constants.h"
+#include "core/tn/Ops.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/IRMapping.h>
-#include <mlir/IR/Iterators.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -15,55 +13,54 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-/// The ops of one kernel in program order. The last one gives its results.
-using Group = SmallVector<Operation *>;
-
-void collectGroup(Operation *op, hal::FusionLevel level, Group &group) {
-  while (auto insert = dyn_cast<tensor::InsertSliceOp>(op)) {
-    group.push_back(insert);
-    collectGroup(insert.getSource().getDefiningOp(), level, group);
-    op = insert.getDest().getDefiningOp();
-  }
-  if (isa<tensor::EmptyOp>(op))
-    return;
-  group.push_back(op);
-  if (auto statement = dyn_cast<Statement>(op))
-    if (const Statement anchor = findAnchor(statement, level))
-      group.push_back(anchor);
-}
-
 /// Whether a kernel holds its own copy of the operand's producer, instead of taking an argument.
 bool isRematerialized(OpOperand &operand) {
   Operation *producer = operand.get().getDefiningOp();
   if (isa_and_nonnull<tensor::EmptyOp, tensor::ExtractSliceOp, tensor::PadOp>(producer))
     return true;
-  auto statement = dyn_cast<Statement>(operand.getOwner());
-  if (!statement || !tn::splatValue(operand.get()))
-    return false;
-  return statement.isDpsInit(&operand) || !contractionFactors(statement);
+  return isa<Statement>(operand.getOwner()) && inlinedValueOf(operand);
 }
 
-/// Copies a group into a new function, adding an argument for each value that it takes from
+/// All that the last op gives, and what else is read outside the kernel.
+SmallVector<Value> resultsOf(const Kernel &kernel) {
+  const StatementSet members(llvm::from_range, kernel.ops);
+  auto isOutside = [&](const Reader &reader) { return !members.contains(reader.op); };
+  SmallVector<Value> results;
+  for (Operation *op : kernel.ops)
+    for (const Value result : op->getResults())
+      if (op == kernel.ops.back() || llvm::any_of(readersOf(result), isOutside))
+        results.push_back(result);
+  return results;
+}
+
+/// Copies a kernel's ops into a new function, adding an argument for each value that they take from
 /// outside.
 class KernelBuilder {
 public:
-  KernelBuilder(ModuleOp kernel, const Group &group, const Symbols &symbols)
-      : builder_(kernel.getBodyRegion()) {
+  KernelBuilder(ModuleOp module, const Kernel &kernel, ValueRange results, const Symbols &symbols)
+      : builder_(module.getBodyRegion()) {
     function_ =
-        func::FuncOp::create(builder_, kernel.getLoc(), "kernel", builder_.getFunctionType({}, {}));
+        func::FuncOp::create(builder_, module.getLoc(), "kernel", builder_.getFunctionType({}, {}));
     builder_.setInsertionPointToEnd(function_.addEntryBlock());
-    Operation *last = nullptr;
-    for (Operation *op : group) {
-      last = clone(op);
-      internal_.map(op->getResults(), last->getResults());
+    for (Operation *op : kernel.ops) {
+      auto statement = dyn_cast<Statement>(op);
+      isInProduct_ = statement && contractionFactors(statement);
+      internal_.map(op->getResults(), clone(op)->getResults());
     }
-    func::ReturnOp::create(builder_, kernel.getLoc(), last->getResults());
+    for (int64_t number = 1; number < std::ssize(kernel.groups); ++number)
+      for (Statement statement : kernel.groups[number])
+        internal_.lookup(statement.getResult(0))
+            .getDefiningOp()
+            ->setAttr(exec::kGroupAttr, builder_.getI64IntegerAttr(number));
+    func::ReturnOp::create(
+        builder_, module.getLoc(),
+        llvm::map_to_vector(results, [&](Value result) { return internal_.lookup(result); }));
     for (const unsigned symbol : renumberSymbols())
-      addArgument(symbols.valueOf(symbol, exec::deviceOf(kernel)));
+      addArgument(symbols.valueOf(symbol, exec::deviceOf(module)));
     function_.setType(
-        builder_.getFunctionType(function_.front().getArgumentTypes(), last->getResultTypes()));
+        builder_.getFunctionType(function_.front().getArgumentTypes(), results.getTypes()));
     for (auto [index, input] : llvm::enumerate(inputs()))
-      if (exec::storageOf(input).getDefiningOp<tn::ConstantOp>())
+      if (isConstant(input))
         function_.setArgAttr(index, exec::kConstantAttr, builder_.getUnitAttr());
   }
 
@@ -87,6 +84,9 @@ private:
       return internal_.lookup(outer);
     if (isRematerialized(operand))
       return clone(outer.getDefiningOp())->getResult(0);
+    // A constant factor may be packed, and each product has its own form.
+    if (isInProduct_ && isConstant(outer))
+      return addArgument(outer);
     if (!arguments_.contains(outer))
       arguments_.map(outer, addArgument(outer));
     return arguments_.lookup(outer);
@@ -126,6 +126,7 @@ private:
   IRMapping internal_;
   IRMapping arguments_;
   SmallVector<Value> inputs_;
+  bool isInProduct_ = false;
 };
 
 /// Keeps one of each distinct kernel, in the model's module.
@@ -148,61 +149,66 @@ private:
   llvm::StringMap<FlatSymbolRefAttr> names_;
 };
 
-Location fusedLocation(const Group &group) {
+Location fusedLocation(ArrayRef<Operation *> members) {
   SetVector<Location> locations;
-  for (Operation *member : group)
+  for (Operation *member : members)
     member->walk([&](Operation *op) { locations.insert(op->getLoc()); });
-  return FusedLoc::get(group.front()->getContext(), locations.getArrayRef());
+  return FusedLoc::get(members.front()->getContext(), locations.getArrayRef());
 }
 
-void outline(const Group &group, const Symbols &symbols, KernelTable &kernels) {
-  Operation *root = group.back();
-  const Location location = fusedLocation(group);
-  OwningOpRef<ModuleOp> kernel = ModuleOp::create(location);
-  exec::setDevice(*kernel, exec::deviceOf(root));
-  const KernelBuilder body(*kernel, group, symbols);
+/// Erases the slices, borders and reshapes of `tensor` that nothing reads, and moves the others
+/// after `launch`.
+void settleViews(Value tensor, Operation *launch) {
+  for (Operation *user : llvm::to_vector(tensor.getUsers())) {
+    if (!isa<tensor::ExtractSliceOp, tensor::PadOp, tn::ReshapeOp>(user))
+      continue;
+    settleViews(user->getResult(0), launch);
+    if (user->use_empty())
+      user->erase();
+    else if (user->getBlock() == launch->getBlock() && user->isBeforeInBlock(launch))
+      user->moveAfter(launch);
+  }
+}
 
-  OpBuilder builder(root);
-  root->replaceAllUsesWith(exec::LaunchOp::create(
-      builder, location, root->getResultTypes(), kernels.intern(std::move(kernel)), body.inputs()));
-  for (Operation *op : llvm::reverse(group))
+void outline(const Kernel &kernel, const Symbols &symbols, KernelTable &table) {
+  Operation *last = kernel.ops.back();
+  const Location location = fusedLocation(kernel.ops);
+  const SmallVector<Value> results = resultsOf(kernel);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(location);
+  exec::setDevice(*module, exec::deviceOf(last));
+  const KernelBuilder body(*module, kernel, results, symbols);
+
+  OpBuilder builder(last);
+  auto launch = exec::LaunchOp::create(builder, location, ValueRange(results).getTypes(),
+                                       table.intern(std::move(module)), body.inputs());
+  IRMapping outputs;
+  outputs.map(results, launch.getResults());
+  for (Operation *op : llvm::reverse(kernel.ops)) {
+    for (Value result : op->getResults()) {
+      settleViews(result, launch);
+      if (outputs.contains(result))
+        result.replaceAllUsesWith(outputs.lookup(result));
+    }
     op->erase();
+  }
 }
 
 } // namespace
 
-Statement findAnchor(Statement consumer, hal::FusionLevel level) {
-  Statement anchor;
-  if (isReduction(consumer))
-    return anchor;
-  for (OpOperand *operand : consumer.getDpsInputOperands()) {
-    auto producer = operand->get().getDefiningOp<Statement>();
-    if (producer && isReduction(producer) && producer->hasOneUse() &&
-        mayFuse(level, producer, consumer) && readsEachElementOnce(*operand) &&
-        (!anchor || anchor->isBeforeInBlock(producer)))
-      anchor = producer;
-  }
-  return anchor;
-}
-
-void outlineKernels(func::FuncOp main, hal::FusionLevel level, Machines machines) {
-  // Consumers come first, so that each takes its anchor before that becomes a kernel of its own.
-  SmallVector<Group> groups;
-  DenseSet<Operation *> grouped;
-  main.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (!op->hasAttr(exec::kDeviceAttr) || isa<tn::BindOp>(op) || grouped.contains(op))
-      return;
-    Group &group = groups.emplace_back(stitchRows(op, level, *machines[exec::deviceOf(op)]));
-    if (group.empty())
-      collectGroup(op, level, group);
-    llvm::sort(group, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
-    grouped.insert_range(group);
+void outlineKernels(func::FuncOp main, const Partition &partition) {
+  DenseMap<Operation *, const Kernel *> places;
+  for (const Kernel &kernel : partition)
+    places[kernel.ops.back()] = &kernel;
+  SmallVector<const Kernel *> inOrder;
+  main.walk([&](Operation *op) {
+    if (const Kernel *kernel = places.lookup(op))
+      inOrder.push_back(kernel);
   });
 
-  KernelTable kernels(main->getParentOfType<ModuleOp>());
+  KernelTable table(main->getParentOfType<ModuleOp>());
   const Symbols symbols(main);
-  for (const Group &group : llvm::reverse(groups))
-    outline(group, symbols, kernels);
+  for (const Kernel *kernel : inOrder)
+    outline(*kernel, symbols, table);
   main.walk([](tn::BindOp bind) { bind.erase(); });
   IRRewriter rewriter(main.getContext());
   (void)runRegionDCE(rewriter, main.getBody());

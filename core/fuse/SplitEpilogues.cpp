@@ -2,7 +2,6 @@
 #include "core/fuse/Fuse.h"
 #include "core/fuse/StatementBuilder.h"
 
-#include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/Dialect/Utils/ReshapeOpsUtils.h>
 #include <mlir/IR/IRMapping.h>
 
@@ -49,16 +48,16 @@ void split(Statement epilogue, OpOperand &joined, tn::ReshapeOp join,
   join.erase();
 }
 
-void splitIfJoined(Statement epilogue, hal::FusionLevel level) {
-  auto isPiece = [](Operation *user) { return isa<tensor::InsertSliceOp>(user); };
-  if (isReduction(epilogue) || epilogue.hasIndexSemantics() || findAnchor(epilogue, level) ||
-      epilogue->hasAttr(exec::kExtentsAttr) || llvm::any_of(epilogue->getUsers(), isPiece))
+void splitIfJoined(Statement epilogue, const Arbiter &arbiter) {
+  if (isReduction(epilogue) || epilogue.hasIndexSemantics() || findAnchor(epilogue, arbiter) ||
+      epilogue->hasAttr(exec::kExtentsAttr) || isPiece(epilogue))
     return;
   for (OpOperand *operand : epilogue.getDpsInputOperands()) {
     auto join = operand->get().getDefiningOp<tn::ReshapeOp>();
     auto anchor = join ? join.getInput().getDefiningOp<Statement>() : nullptr;
     if (!anchor || !isReduction(anchor) || !anchor->hasOneUse() || !join->hasOneUse() ||
-        !mayFuse(level, anchor, epilogue) || !epilogue.getMatchingIndexingMap(operand).isIdentity())
+        !arbiter.allows(TENON_FUSION_LOOP, anchor, epilogue) ||
+        !epilogue.getMatchingIndexingMap(operand).isIdentity())
       continue;
     const auto groups = getReassociationIndicesForCollapse(join.getInput().getType().getShape(),
                                                            join.getType().getShape());
@@ -69,11 +68,11 @@ void splitIfJoined(Statement epilogue, hal::FusionLevel level) {
 
 } // namespace
 
-void splitEpilogues(func::FuncOp main, hal::FusionLevel level) {
+void splitEpilogues(func::FuncOp main, const Arbiter &arbiter) {
   SmallVector<Statement> statements;
   main.walk([&](Statement statement) { statements.push_back(statement); });
   for (const Statement statement : statements)
-    splitIfJoined(statement, level);
+    splitIfJoined(statement, arbiter);
 }
 
 } // namespace tenon

@@ -1,7 +1,7 @@
 // Builds statements of the form that Statements.h describes.
 #pragma once
 
-#include "core/fuse/Statements.h"
+#include "core/schedule/Statements.h"
 #include "core/tn/Ops.h"
 
 namespace tenon {

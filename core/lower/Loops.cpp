@@ -1,7 +1,6 @@
 #include "core/lower/Loops.h"
 
 #include "core/lower/VectorArithmetic.h"
-#include "core/schedule/LoopNest.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
@@ -37,11 +36,12 @@ std::pair<Value, Value> evenShare(ImplicitLocOpBuilder &builder, Value total, Va
           builder.createOrFold<arith::DivUIOp>(scaledEnd, parts)};
 }
 
-func::FuncOp createLoopKernel(func::FuncOp original, ArrayRef<int64_t> bufferSizes) {
+func::FuncOp createLoopKernel(func::FuncOp original, ArrayRef<ShapedType> buffers) {
   ImplicitLocOpBuilder builder(original.getLoc(), original);
   SmallVector<Type> arguments;
-  for (auto [type, size] : llvm::zip_equal(bufferTypesOf(original), bufferSizes))
-    arguments.push_back(MemRefType::get(size, storageTypeOf(type.getElementType())));
+  for (const ShapedType type : buffers)
+    arguments.push_back(
+        MemRefType::get(type.getNumElements(), storageTypeOf(type.getElementType())));
   arguments.append(2, builder.getIndexType());
 
   auto function =

@@ -22,8 +22,8 @@ std::pair<mlir::Value, mlir::Value> evenShare(mlir::ImplicitLocOpBuilder &builde
                                               mlir::Value parts);
 
 /// Builds, before a kernel's function on tensors, one of the same name that only returns. It takes
-/// a flat memref of the given size for each buffer, then `part` and `parts`.
+/// a flat memref for each of `buffers`, then `part` and `parts`.
 mlir::func::FuncOp createLoopKernel(mlir::func::FuncOp original,
-                                    llvm::ArrayRef<int64_t> bufferSizes);
+                                    llvm::ArrayRef<mlir::ShapedType> buffers);
 
 } // namespace tenon

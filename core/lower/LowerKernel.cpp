@@ -1,6 +1,6 @@
 #include "core/exec/Ops.h"
 #include "core/lower/Lower.h"
-#include "core/schedule/LoopNest.h"
+#include "core/schedule/Chain.h"
 #include "core/tn/Ops.h"
 
 #include <mlir/IR/Dominance.h>
@@ -39,8 +39,8 @@ LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
   func::FuncOp statements = statementsOf(kernel);
   if (!statements)
     return success();
-  auto isScheduled = [](const LoopNest &nest) { return nest.root->hasAttr(exec::kScheduleAttr); };
-  if (!llvm::all_of(loopNestsOf(statements), isScheduled))
+  auto isScheduled = [](const Group &group) { return group.back()->hasAttr(exec::kScheduleAttr); };
+  if (!llvm::all_of(groupsOf(statements), isScheduled))
     return kernel.emitError("a kernel must be scheduled before it is lowered");
 
   if (backend.machine().level == TENON_LEVEL_LOOP) {

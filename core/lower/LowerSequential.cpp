@@ -1,10 +1,10 @@
 // Scans, sorts and scatters carry a dependence along one axis, so they are not loop nests to be
 // tiled. Each becomes scalar loops, and the parts share its independent lines.
 
+#include "core/lower/Buffers.h"
 #include "core/lower/Loops.h"
 #include "core/lower/Lower.h"
 #include "core/lower/VectorArithmetic.h"
-#include "core/schedule/LoopNest.h"
 #include "core/tn/Ops.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -218,9 +218,7 @@ private:
 
 func::FuncOp lowerSequential(Operation *primitive) {
   auto original = primitive->getParentOfType<func::FuncOp>();
-  auto sizes = llvm::map_to_vector(bufferTypesOf(original),
-                                   [](ShapedType type) { return type.getNumElements(); });
-  func::FuncOp function = createLoopKernel(original, sizes);
+  func::FuncOp function = createLoopKernel(original, bufferTypesOf(original, {}));
   ImplicitLocOpBuilder builder(primitive->getLoc(), function.front().getTerminator());
   SequentialEmitter emitter(builder, function);
   TypeSwitch<Operation *>(primitive).Case<tn::ScanOp, tn::SortOp, tn::ScatterOp>(

@@ -1,4 +1,5 @@
 #include "core/lower/Lower.h"
+#include "core/lower/PlanEmitter.h"
 #include "core/lower/StepEmitter.h"
 
 #include <set>
@@ -8,16 +9,10 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-using Step = Dataflow::Step;
-using Wait = TilePlan::Wait;
-
-void emitPair(ImplicitLocOpBuilder &builder, unsigned from, unsigned to, unsigned event) {
-  tile::SignalOp::create(builder, from, to, event);
-  tile::WaitOp::create(builder, from, to, event);
-}
+using Engines = std::set<unsigned>;
 
 /// Holds each of `engines` until all have finished their earlier work.
-void emitBarrier(ImplicitLocOpBuilder &builder, const std::set<unsigned> &engines) {
+void emitBarrier(ImplicitLocOpBuilder &builder, const Engines &engines) {
   const unsigned hub = *engines.begin();
   for (const unsigned engine : llvm::drop_begin(engines))
     emitPair(builder, engine, hub, /*event=*/0);
@@ -25,163 +20,130 @@ void emitBarrier(ImplicitLocOpBuilder &builder, const std::set<unsigned> &engine
     emitPair(builder, hub, engine, /*event=*/0);
 }
 
-/// Emits the loops of a plan around its steps.
-class PlanEmitter {
+/// Emits one chain after another. Each nest has all of the scratchpads to itself, but for the part
+/// that its chain has reserved.
+class ChainEmitter {
 public:
-  PlanEmitter(ImplicitLocOpBuilder &builder, const TilePlan &plan, ValueRange arguments)
-      : builder_(builder), plan_(plan), indices_(builder), steps_(builder, plan, arguments) {}
+  ChainEmitter(ImplicitLocOpBuilder &builder, const sdk::Machine &machine, Buffers &buffers)
+      : builder_(builder), machine_(machine), buffers_(buffers), indices_(builder) {}
 
-  void emit() {
-    const Value zero = indices_.constant(0);
-    TilePosition position{zero, SmallVector<Value>(plan_.nest.loopCount(), zero),
-                          plan_.schedule.tiles};
-    emitPhase(Phase::Setup, position);
-    emitForEachLag<tile::SignalOp>();
-
-    const int64_t cores = plan_.machine.cores;
-    const Value core = cores > 1 ? tile::CoreIdOp::create(builder_, builder_.getIndexType()) : zero;
-    const Value scaled = indices_.mul(core, plan_.tileCount);
-    firstTile_ = indices_.div(scaled, cores);
-    const Value end = indices_.div(indices_.add(scaled, indices_.constant(plan_.tileCount)), cores);
-    indices_.loop(firstTile_, end, [&](Value number) {
-      locate(position, number);
-      splitShortTiles(position, plan_.schedule.order);
+  LogicalResult emit(const ScheduledChain &chain) {
+    dataflows_.clear();
+    for (const auto &[nest, schedule] : chain.nests) {
+      llvm::Expected<Dataflow> dataflow = planDataflow(nest, machine_, *schedule.staging);
+      if (!dataflow)
+        return emitError(nest.location()) << toString(dataflow.takeError());
+      if (TilePlan(nest, *dataflow, machine_, schedule.tiling, *schedule.staging)
+              .overflowingMemory())
+        return emitError(nest.location(), "the schedule's tiles do not fit the scratchpads");
+      for (const Dataflow::Step &step : dataflow->steps)
+        engines_.insert(step.engine);
+      dataflows_.push_back(std::move(*dataflow));
+    }
+    onCores(chain.cores, [&](Value core) {
+      if (chain.blocking)
+        emitBlocks(chain, core);
+      else
+        emitNests(chain.nests, core, {}, followsAnother(chain.cores));
     });
-    emitForEachLag<tile::WaitOp>();
+    ranges_.push_back(chain.cores);
+    return success();
   }
 
 private:
-  /// Primes or drains the events.
-  template <typename Op>
-  void emitForEachLag() {
-    for (const Wait &wait : plan_.waits)
-      for (int64_t count = 0; count < wait.lag; ++count)
-        Op::create(builder_, wait.from, plan_.dataflow.steps[wait.step].engine, wait.event);
-  }
-
-  int64_t tileCount(unsigned loop) const { return plan_.schedule.tileCount(plan_.nest, loop); }
-
-  /// The size of the loop's last tile, or 0 if that is whole.
-  int64_t remainder(unsigned loop) const {
-    return plan_.nest.extents[loop] % plan_.schedule.tiles[loop];
-  }
-
-  void locate(TilePosition &position, Value number) {
-    position.number = number;
-    int64_t rest = plan_.tileCount;
-    for (const unsigned loop : llvm::reverse(plan_.schedule.order)) {
-      const int64_t count = tileCount(loop);
-      if (count == 1)
-        continue;
-      position.indices[loop] = count == rest ? number : indices_.rem(number, count);
-      number = indices_.div(number, count);
-      rest /= count;
-    }
-  }
-
-  void splitShortTiles(const TilePosition &position, ArrayRef<unsigned> loops) {
-    if (loops.empty())
-      return emitTile(position);
-    const unsigned loop = loops.consume_front();
-    if (remainder(loop) == 0)
-      return splitShortTiles(position, loops);
-    TilePosition last = position;
-    last.sizes[loop] = remainder(loop);
-    indices_.ifEqual(
-        position.indices[loop], indices_.constant(tileCount(loop) - 1),
-        [&] { splitShortTiles(last, loops); }, [&] { splitShortTiles(position, loops); });
-  }
-
-  void emitTile(const TilePosition &position) {
-    emitPhase(Phase::Prologue, position);
-    stepThrough(position, plan_.dataflow.outerLoops, [&](const TilePosition &outer) {
-      emitPhase(Phase::Outer, outer);
-      stepThrough(outer, plan_.dataflow.innerLoops,
-                  [&](const TilePosition &inner) { emitPhase(Phase::Inner, inner); });
+  bool followsAnother(CoreRange cores) const {
+    return llvm::any_of(ranges_, [&](CoreRange earlier) {
+      return earlier.first < cores.end() && cores.first < earlier.end();
     });
-    emitPhase(Phase::Epilogue, position);
   }
 
-  void stepThrough(TilePosition position, ArrayRef<unsigned> loops,
-                   function_ref<void(const TilePosition &)> body) {
-    if (loops.empty())
-      return body(position);
-    const unsigned loop = loops.consume_front();
-    auto visit = [&](Value index) {
-      position.indices[loop] = index;
-      stepThrough(position, loops, body);
-    };
-    const Value end = indices_.constant(plan_.nest.extents[loop] / plan_.schedule.tiles[loop]);
-    indices_.loop(indices_.constant(0), end, visit);
-    position.sizes[loop] = remainder(loop);
-    if (remainder(loop) != 0)
-      visit(end);
+  /// `body` gets the core's number within the range.
+  void onCores(CoreRange cores, function_ref<void(Value)> body) {
+    const Value zero = indices_.constant(0);
+    if (machine_.cores == 1)
+      return body(zero);
+    const Value core = tile::CoreIdOp::create(builder_, builder_.getIndexType());
+    if (cores.count == machine_.cores)
+      return body(core);
+    const Value first = indices_.constant(cores.first);
+    if (cores.count == 1)
+      return indices_.ifEqual(core, first, [&] { body(zero); });
+    const Value shifted = indices_.add(core, indices_.constant(cores.count - cores.first));
+    indices_.ifEqual(indices_.div(shifted, cores.count), indices_.constant(1),
+                     [&] { body(indices_.sub(core, first)); });
   }
 
-  void emitPhase(Phase phase, const TilePosition &position) {
-    for (auto [index, step] : llvm::enumerate(plan_.dataflow.steps)) {
-      if (step.phase != phase)
+  void emitBlocks(const ScheduledChain &chain, Value core) {
+    for (const auto &[tensor, local] : chain.locals.tensors) {
+      if (local.isSpilled)
         continue;
-      const int64_t run = plan_.tileRunOf(step);
-      if (run == 1)
-        emitStep(index, position);
-      else
-        indices_.ifEqual(position.number, startOfRun(position.number, run),
-                         [&] { emitStep(index, position); });
+      const Type type = flatViewType(llvm::product_of(local.shape), getElementTypeOrSelf(tensor),
+                                     *localMemoryOf(machine_));
+      buffers_.addLocal(tensor, tile::AllocOp::create(builder_, type, local.address));
     }
+    const Blocking &blocking = *chain.blocking;
+    const auto counts = llvm::map_to_vector(llvm::seq(blocking.depth()),
+                                            [&](unsigned row) { return blocking.blockCount(row); });
+    const bool waits = followsAnother(chain.cores) || blocking.blockCount() > chain.cores.count;
+    const auto [begin, end] = indices_.evenShare(blocking.blockCount(), core, chain.cores.count);
+    indices_.loop(begin, end, [&](Value number) {
+      SmallVector<Value> block = indices_.delinearize(number, counts);
+      // Each core has its own part of a scratch buffer.
+      block.push_back(core);
+      auto emitBlock = [&](ArrayRef<ScheduledNest> nests) {
+        emitNests(nests, indices_.constant(0), block, waits);
+      };
+      const std::optional<unsigned> row = blocking.unevenRow();
+      if (!row)
+        return emitBlock(chain.nests);
+      indices_.ifEqual(
+          block[*row], indices_.constant(counts[*row] - 1),
+          [&] {
+            emitBlock(
+                llvm::map_to_vector<1>(chain.nests, std::mem_fn(&ScheduledNest::inShortBlock)));
+          },
+          [&] { emitBlock(chain.nests); });
+    });
   }
 
-  /// The first of this core's tiles in the same run as tile `number`.
-  Value startOfRun(Value number, int64_t run) {
-    if (run == plan_.tileCount)
-      return firstTile_;
-    return indices_.max(indices_.mul(indices_.div(number, run), run), firstTile_);
-  }
-
-  void emitStep(unsigned index, const TilePosition &position) {
-    const Step &step = plan_.dataflow.steps[index];
-    for (const Wait &wait : plan_.waits)
-      if (wait.step == index)
-        emitPair(builder_, wait.from, step.engine, wait.event);
-    steps_.emit(step, position);
+  void emitNests(ArrayRef<ScheduledNest> nests, Value core, ValueRange block, bool waits) {
+    for (auto [scheduled, dataflow] : llvm::zip_equal(nests, dataflows_)) {
+      const auto &[nest, schedule] = scheduled;
+      builder_.setLoc(nest.location());
+      if (std::exchange(waits, true))
+        emitBarrier(builder_, engines_);
+      const TilePlan plan(nest, dataflow, machine_, schedule.tiling, *schedule.staging);
+      emitPlan(builder_, plan, buffers_, core, block);
+    }
   }
 
   ImplicitLocOpBuilder &builder_;
-  const TilePlan &plan_;
+  const sdk::Machine &machine_;
+  Buffers &buffers_;
   TileIndices indices_;
-  StepEmitter steps_;
-  Value firstTile_;
+  /// For each nest of the current chain.
+  std::vector<Dataflow> dataflows_;
+  /// Those of the chains so far.
+  Engines engines_;
+  SmallVector<CoreRange> ranges_;
 };
 
 } // namespace
 
 FailureOr<tile::KernelOp> lowerToTiles(func::FuncOp statements, const sdk::Machine &machine) {
+  const SmallVector<ScheduledChain, 1> chains = scheduledChainsOf(statements);
   ImplicitLocOpBuilder builder(statements.getLoc(), statements);
   auto kernel = tile::KernelOp::create(builder);
   Block *body = builder.createBlock(&kernel.getBodyRegion());
-  for (auto [type, size] : llvm::zip_equal(bufferTypesOf(statements), bufferSizesOf(statements)))
-    body->addArgument(flatViewType(size, type.getElementType(), kMainMemory), builder.getLoc());
+  for (const ShapedType type : bufferTypesOf(statements, chains))
+    body->addArgument(flatViewType(type.getNumElements(), type.getElementType(), kMainMemory),
+                      builder.getLoc());
 
-  std::set<unsigned> engines;
-  for (const LoopNest &nest : loopNestsOf(statements)) {
-    const Schedule schedule = Schedule::of(nest);
-    const Staging staging = Staging::of(nest);
-    llvm::Expected<Dataflow> dataflow = planDataflow(nest, machine, staging);
-    if (!dataflow)
-      return emitError(nest.root->getLoc()) << toString(dataflow.takeError());
-    const TilePlan plan(nest, *dataflow, machine, schedule, staging);
-    if (plan.overflowingMemory())
-      return emitError(nest.root->getLoc(), "the schedule's tiles do not fit the scratchpads");
-
-    // Each nest has all of the scratchpads to itself.
-    const bool followsAnother = !engines.empty();
-    for (const Step &step : dataflow->steps)
-      engines.insert(step.engine);
-    if (followsAnother)
-      emitBarrier(builder, engines);
-    builder.setLoc(nest.root->getLoc());
-    PlanEmitter(builder, plan, body->getArguments()).emit();
-  }
+  Buffers buffers(statements, chains, body->getArguments());
+  ChainEmitter emitter(builder, machine, buffers);
+  for (const ScheduledChain &chain : chains)
+    if (failed(emitter.emit(chain)))
+      return failure();
   hoistIndices(kernel);
   return kernel;
 }

@@ -1,246 +1,131 @@
 #include "core/lower/Lower.h"
 #include "core/lower/TileLoops.h"
 #include "core/lower/VectorArithmetic.h"
-#include "core/tn/Ops.h"
+#include "core/lower/VectorEmitter.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
-#include <mlir/Dialect/Utils/IndexingUtils.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
-#include <mlir/IR/IRMapping.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
 
 using namespace mlir;
+using namespace mlir::arith;
 
 namespace tenon {
 namespace {
 
-/// One vector of a tile: `width` elements along the lanes loop, from `offsets` in the tile.
-struct Strip {
-  SmallVector<int64_t> offsets;
-  int64_t width = 1;
-  /// The vectors computed for it so far.
-  IRMapping values;
-};
-
-/// The last of `buffers` is the kernel's result.
-Values loadSymbols(ImplicitLocOpBuilder &builder, const LoopNest &nest, ValueRange buffers) {
-  return llvm::map_to_vector(buffers.drop_back().take_back(nest.symbolCount), [&](Value buffer) {
-    const Value first = arith::ConstantIndexOp::create(builder, 0);
+/// The symbols are the last of `arguments`.
+Values loadSymbols(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains,
+                   ValueRange arguments) {
+  unsigned count = 0;
+  for (const ScheduledChain &chain : chains)
+    for (const ScheduledNest &scheduled : chain.nests)
+      count = std::max(count, scheduled.nest.symbolCount);
+  return llvm::map_to_vector(arguments.take_back(count), [&](Value buffer) {
+    const Value first = ConstantIndexOp::create(builder, 0);
     const Value symbol = memref::LoadOp::create(builder, buffer, first);
-    return arith::IndexCastOp::create(builder, builder.getIndexType(), symbol).getResult();
+    return IndexCastOp::create(builder, builder.getIndexType(), symbol).getResult();
   });
 }
 
-/// Unrolls each tile into vectors, which a back end keeps in registers.
-class VectorEmitter {
-public:
-  VectorEmitter(ImplicitLocOpBuilder &builder, const LoopNest &nest, ValueRange buffers)
-      : builder_(builder), nest_(nest), schedule_(Schedule::of(nest)), lanes_(schedule_.lanes),
-        loops_(builder, nest, schedule_, loadSymbols(builder, nest, buffers)), buffers_(buffers) {}
+/// The chains run in turn, so their local tensors share one buffer on the stack.
+void allocateLocals(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains,
+                    Buffers &buffers) {
+  uint64_t bytes = 0;
+  for (const ScheduledChain &chain : chains)
+    bytes = std::max(bytes, chain.locals.bytes);
+  if (bytes == 0)
+    return;
+  const Value stack = memref::AllocaOp::create(builder, MemRefType::get(bytes, builder.getI8Type()),
+                                               builder.getI64IntegerAttr(Locals::kAlignment));
+  for (const ScheduledChain &chain : chains) {
+    for (const auto &[tensor, local] : chain.locals.tensors) {
+      auto type = MemRefType::get(llvm::product_of(local.shape),
+                                  storageTypeOf(getElementTypeOrSelf(tensor)));
+      const Value address = ConstantIndexOp::create(builder, local.address);
+      buffers.addLocal(tensor, memref::ViewOp::create(builder, type, stack, address, ValueRange()));
+    }
+  }
+}
 
-  void emit(Value part, Value parts) {
-    loops_.forEachTile(part, parts, [&](const Tile &tile) {
-      SmallVector<Strip, 0> results = resultStrips(tile);
-      if (nest_.reduction) {
-        const Values totals = nest_.isParallel(lanes_) ? reduceWithinLanes(tile, results)
-                                                       : reduceAcrossLanes(tile, results);
-        for (auto [strip, total] : llvm::zip_equal(results, totals))
-          strip.values.map(nest_.reduction->result, total);
+/// The loop over one part's share of a chain's blocks.
+class BlockLoop {
+public:
+  BlockLoop(ImplicitLocOpBuilder &builder, const ScheduledChain &chain, const LoopContext &context)
+      : builder_(builder), chain_(chain), blocking_(*chain.blocking), context_(context) {}
+
+  void emit() {
+    const Values counts = llvm::map_to_vector(llvm::seq(blocking_.depth()),
+                                              [&](unsigned row) { return blockCount(row); });
+    Value total = constant(1);
+    for (const Value count : counts)
+      total = builder_.createOrFold<MulIOp>(total, count);
+    const auto [begin, end] = evenShare(builder_, total, context_.part, context_.parts);
+    emitLoop(builder_, begin, end, [&](Value number) {
+      Values block(counts.size());
+      for (auto [index, count] : llvm::zip_equal(llvm::reverse(block), llvm::reverse(counts))) {
+        index = builder_.createOrFold<RemUIOp>(number, count);
+        number = builder_.createOrFold<DivUIOp>(number, count);
       }
-      for (Strip &strip : results)
-        store(compute(nest_.stored, tile, strip), tile, strip);
+      splitShortBlock(block);
     });
   }
 
 private:
-  /// Cuts the lanes loop of `tile` into vectors, in the row that `row` starts.
-  SmallVector<Strip, 0> stripsOfRow(const Tile &tile, SmallVector<int64_t> row) const {
-    SmallVector<Strip, 0> strips;
-    for (; row[lanes_] < tile.sizes[lanes_]; row[lanes_] += schedule_.width)
-      strips.push_back({row, std::min(schedule_.width, tile.sizes[lanes_] - row[lanes_])});
-    return strips;
+  Value constant(int64_t value) { return ConstantIndexOp::create(builder_, value); }
+
+  /// A bounded loop ends with the block that holds its extent.
+  Value blockCount(unsigned row) {
+    if (!chain_.boundedExtents[row])
+      return constant(blocking_.blockCount(row));
+    const Value extent = emitExtent(builder_, chain_.boundedExtents[row], blocking_.extents[row],
+                                    {}, context_.symbols);
+    const Value padded = AddIOp::create(builder_, extent, constant(blocking_.sizes[row] - 1));
+    return DivUIOp::create(builder_, padded, constant(blocking_.sizes[row]));
   }
 
-  SmallVector<Strip, 0> resultStrips(const Tile &tile) const {
-    SmallVector<int64_t> rows(nest_.loopCount(), 1);
-    for (const unsigned loop : nest_.parallelLoops())
-      rows[loop] = loop == lanes_ ? 1 : tile.sizes[loop];
-    SmallVector<Strip, 0> strips;
-    for (const int64_t index : llvm::seq(computeProduct(rows))) {
-      const SmallVector<int64_t> row = delinearize(index, computeStrides(rows));
-      if (nest_.isParallel(lanes_))
-        strips.append(stripsOfRow(tile, row));
-      else
-        strips.push_back({row});
+  void splitShortBlock(ValueRange block) {
+    const OpBuilder::InsertionGuard guard(builder_);
+    const Value part = constant(0);
+    const LoopContext inBlock{context_.buffers, context_.symbols, block, part, constant(1)};
+    if (const std::optional<unsigned> row = blocking_.unevenRow()) {
+      const Value last = constant(blocking_.blockCount(*row) - 1);
+      const Value isLast = CmpIOp::create(builder_, CmpIPredicate::eq, block[*row], last);
+      auto branch = scf::IfOp::create(builder_, isLast, /*withElseRegion=*/true);
+      builder_.setInsertionPointToStart(branch.thenBlock());
+      for (const ScheduledNest &nest : chain_.nests)
+        emitVectorLoops(builder_, nest.inShortBlock(), inBlock);
+      builder_.setInsertionPointToStart(branch.elseBlock());
     }
-    return strips;
-  }
-
-  /// Each lane is a result of its own.
-  Values reduceWithinLanes(const Tile &tile, ArrayRef<Strip> results) {
-    const Values initial =
-        llvm::map_to_vector(results, [&](const Strip &strip) { return identity(strip.width); });
-    return loops_.forEachStep(tile, initial, [&](const Tile &step, ValueRange totals) {
-      Values updated;
-      for (auto [strip, total] : llvm::zip_equal(results, totals))
-        updated.push_back(accumulate(total, step, strip));
-      return updated;
-    });
-  }
-
-  /// The lanes hold partial results, which are combined after the loops.
-  Values reduceAcrossLanes(const Tile &tile, ArrayRef<Strip> results) {
-    const SmallVector<Strip, 0> wholeRow = stripsOfRow(tile, results.front().offsets);
-    const size_t perRow = wholeRow.size();
-    const Values initial(results.size() * perRow, identity(wholeRow.front().width));
-    const Values partials =
-        loops_.forEachStep(tile, initial, [&](const Tile &step, ValueRange old) {
-          Values updated = old;
-          for (auto [row, result] : llvm::enumerate(results))
-            for (auto [column, strip] : llvm::enumerate(stripsOfRow(step, result.offsets)))
-              updated[row * perRow + column] = accumulate(old[row * perRow + column], step, strip);
-          return updated;
-        });
-
-    Values totals;
-    for (ArrayRef<Value> rest = partials; !rest.empty(); rest = rest.drop_front(perRow)) {
-      Value total = rest.front();
-      for (const Value partial : rest.slice(1, perRow - 1))
-        total = combine(total, partial);
-      totals.push_back(reduceVector(builder_, nest_.reduction->combiner, total, totalType()));
-    }
-    return totals;
-  }
-
-  Value accumulate(Value total, const Tile &step, Strip strip) {
-    const Value term = nest_.reduction->term;
-    const int64_t width = cast<VectorType>(total.getType()).getNumElements();
-    if (step.validLanes || strip.width < width || !nest_.isContraction() ||
-        !totalType().isFloat()) {
-      Value terms = compute(term, step, strip);
-      if (step.validLanes)
-        terms = maskWithIdentity(terms, strip, step.validLanes);
-      return combine(total,
-                     strip.width < width ? padWithIdentity(terms, strip.width, width) : terms);
-    }
-    const OperandRange factors = term.getDefiningOp()->getOperands();
-    const Value lhs = compute(factors[0], step, strip);
-    const Value rhs = compute(factors[1], step, strip);
-    return vector::FMAOp::create(builder_, lhs, rhs, total);
-  }
-
-  Value maskWithIdentity(Value vector, const Strip &strip, Value validLanes) {
-    const auto first = static_cast<int32_t>(strip.offsets[lanes_]);
-    const Value lanes = arith::ConstantOp::create(
-        builder_,
-        builder_.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(first, first + strip.width))));
-    const Value count = arith::IndexCastOp::create(builder_, builder_.getI32Type(), validLanes);
-    const Value limit = vector::BroadcastOp::create(builder_, lanes.getType(), count);
-    const Value isValid = arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, lanes, limit);
-    return arith::SelectOp::create(builder_, isValid, vector, identity(strip.width));
-  }
-
-  Value padWithIdentity(Value vector, int64_t from, int64_t to) {
-    const SmallVector<int64_t> mask =
-        llvm::map_to_vector(llvm::seq(to), [&](int64_t lane) { return std::min(lane, from); });
-    return vector::ShuffleOp::create(builder_, vector, identity(from), mask);
-  }
-
-  Type totalType() const { return nest_.reduction->result.getType(); }
-
-  Value identity(int64_t width) { return splatVector(builder_, nest_.reduction->identity, width); }
-
-  Value combine(Value total, Value term) {
-    return mapVectors(builder_, nest_.reduction->combiner, {total, term}, totalType(), totalType());
-  }
-
-  Value compute(Value value, const Tile &tile, Strip &strip) {
-    if (const Value known = strip.values.lookupOrNull(value))
-      return known;
-    const Value vector = computeAnew(value, tile, strip);
-    strip.values.map(value, vector);
-    return vector;
-  }
-
-  Value computeAnew(Value value, const Tile &tile, Strip &strip) {
-    if (const TypedAttr constant = nest_.constants.lookup(value))
-      return splatVector(builder_, constant, strip.width);
-    if (nest_.reads.contains(value))
-      return fromStorage(builder_, load(value, tile, strip), value.getType());
-    auto map = value.getDefiningOp<tn::MapOp>();
-    const Values inputs = llvm::map_to_vector(
-        map.getInputs(), [&](Value input) { return compute(input, tile, strip); });
-    return mapVectors(builder_, map.getKind(), inputs, map.getInputs().back().getType(),
-                      map.getType());
-  }
-
-  Value load(Value value, const Tile &tile, Strip &strip) {
-    const Access &access = nest_.read(value);
-    const auto type = VectorType::get(strip.width, storageTypeOf(value.getType()));
-    auto loadLane = [&](int64_t lane) -> Value {
-      const Value position = positionOf(access, tile, strip, lane);
-      if (!access.buffer)
-        return arith::IndexCastOp::create(builder_, type.getElementType(), position);
-      return memref::LoadOp::create(builder_, buffers_[*access.buffer], position);
-    };
-    if (!nest_.varies(value, lanes_))
-      return vector::BroadcastOp::create(builder_, type, loadLane(0));
-    if (isContiguous(access))
-      return vector::LoadOp::create(builder_, type, buffers_[*access.buffer],
-                                    positionOf(access, tile, strip, 0));
-    return vector::FromElementsOp::create(builder_, type,
-                                          llvm::map_to_vector(llvm::seq(strip.width), loadLane));
-  }
-
-  void store(Value vector, const Tile &tile, Strip &strip) {
-    const Value stored = toStorage(builder_, vector, nest_.stored.getType());
-    const Value buffer = buffers_[*nest_.write.buffer];
-    if (isContiguous(nest_.write)) {
-      vector::StoreOp::create(builder_, stored, buffer, positionOf(nest_.write, tile, strip, 0));
-      return;
-    }
-    for (const int64_t lane : llvm::seq(strip.width)) {
-      const Value element = vector::ExtractOp::create(builder_, stored, lane);
-      memref::StoreOp::create(builder_, element, buffer,
-                              positionOf(nest_.write, tile, strip, lane));
-    }
-  }
-
-  bool isContiguous(const Access &access) const {
-    return access.buffer && tiledAccess(nest_, schedule_, access).strides[lanes_] == 1 &&
-           !nest_.gathersAlong(access, lanes_);
-  }
-
-  /// The constant part comes last, where it can fold into the addressing mode.
-  Value positionOf(const Access &access, const Tile &tile, Strip &strip, int64_t lane) {
-    const TiledAccess tiled = tiledAccess(nest_, schedule_, access);
-    Value position = loops_.offsetOf(tiled, tile);
-    for (auto [index, stride] : access.indirections) {
-      Value row = vector::ExtractOp::create(builder_, compute(index, tile, strip), lane);
-      row = arith::IndexCastOp::create(builder_, builder_.getIndexType(), row);
-      row = arith::MulIOp::create(builder_, row, loops_.constant(stride));
-      position = arith::AddIOp::create(builder_, position, row);
-    }
-    const int64_t inTile = linearize(strip.offsets, tiled.strides) + lane * tiled.strides[lanes_];
-    return builder_.createOrFold<arith::AddIOp>(position, loops_.constant(inTile));
+    for (const ScheduledNest &nest : chain_.nests)
+      emitVectorLoops(builder_, nest, inBlock);
   }
 
   ImplicitLocOpBuilder &builder_;
-  const LoopNest &nest_;
-  Schedule schedule_;
-  unsigned lanes_;
-  TileLoops loops_;
-  ValueRange buffers_;
+  const ScheduledChain &chain_;
+  const Blocking &blocking_;
+  const LoopContext &context_;
 };
 
 } // namespace
 
 func::FuncOp lowerToVectors(func::FuncOp statements) {
-  func::FuncOp function = createLoopKernel(statements, bufferSizesOf(statements));
+  const SmallVector<ScheduledChain, 1> chains = scheduledChainsOf(statements);
+  func::FuncOp function = createLoopKernel(statements, bufferTypesOf(statements, chains));
   ImplicitLocOpBuilder builder(statements.getLoc(), function.front().getTerminator());
-  const ValueRange share = function.getArguments().take_back(2);
-  for (const LoopNest &nest : loopNestsOf(statements))
-    VectorEmitter(builder, nest, function.getArguments().drop_back(2)).emit(share[0], share[1]);
+  const ValueRange arguments = function.getArguments();
+  Buffers buffers(statements, chains, arguments.drop_back(2));
+  allocateLocals(builder, chains, buffers);
+  const Values symbols =
+      loadSymbols(builder, chains, arguments.take_front(statements.getNumArguments()));
+
+  const ValueRange share = arguments.take_back(2);
+  const LoopContext context{buffers, symbols, {}, share[0], share[1]};
+  for (const ScheduledChain &chain : chains) {
+    if (chain.blocking)
+      BlockLoop(builder, chain, context).emit();
+    else
+      emitVectorLoops(builder, chain.nests.front(), context);
+  }
   return function;
 }
 

@@ -21,11 +21,12 @@ tile::ViewType flatViewType(int64_t size, Type element, unsigned memory) {
   return tile::ViewType::get(element.getContext(), {size}, element, {1}, memory);
 }
 
-StepEmitter::StepEmitter(ImplicitLocOpBuilder &builder, const TilePlan &plan, ValueRange arguments)
-    : builder_(builder), plan_(plan), indices_(builder) {
+StepEmitter::StepEmitter(ImplicitLocOpBuilder &builder, const TilePlan &plan,
+                         const Buffers &buffers, ValueRange block)
+    : builder_(builder), plan_(plan), indices_(builder), block_(block) {
   for (auto [buffer, ring] : llvm::zip_equal(plan.dataflow.buffers, plan.rings)) {
     if (buffer.access) {
-      storage_.push_back(arguments[*buffer.access->buffer]);
+      storage_.push_back(buffers.of(*buffer.access));
       continue;
     }
     const int64_t size = buffer.tableSize > 1 ? buffer.tableSize : ring.slots() * ring.slotElements;
@@ -115,8 +116,8 @@ void StepEmitter::emitProduct(const Step &step, ArrayRef<Axis> axes, const Offse
 Value StepEmitter::offsetOf(unsigned index, const Step &step, const TilePosition &position) {
   const Dataflow::Buffer &buffer = plan_.dataflow.buffers[index];
   if (buffer.access) {
-    const TiledAccess access = tiledAccess(plan_.nest, plan_.schedule, *buffer.access);
-    return advance(access.offset, access.tileSteps, position);
+    const TiledAccess access = tiledAccess(plan_.nest, plan_.tiling, *buffer.access);
+    return advance(access.offset, buffer.access->blockSteps, access.tileSteps, position);
   }
   const TilePlan::Ring &ring = plan_.rings[index];
   const Value filling = indices_.add(
@@ -129,7 +130,7 @@ Value StepEmitter::offsetOf(unsigned index, const Step &step, const TilePosition
   const Layout layout(plan_, buffer, position.sizes);
   for (const unsigned loop : buffer.wholeLoops)
     offset = indices_.add(offset, indices_.mul(position.indices[loop],
-                                               layout.strides[loop] * plan_.schedule.tiles[loop]));
+                                               layout.strides[loop] * plan_.tiling.tiles[loop]));
   return offset;
 }
 
@@ -141,8 +142,8 @@ SmallVector<Value> StepEmitter::boundsOf(ArrayRef<Axis> axes, const TilePosition
       continue;
     }
     const Value first =
-        advance(axis.border->start, computeElementwiseMul(axis.border->steps, plan_.schedule.tiles),
-                position);
+        advance(axis.border->start, axis.border->blockSteps,
+                computeElementwiseMul(axis.border->steps, plan_.tiling.tiles), position);
     // This rounds up, unless the bound is negative anyway.
     for (const int64_t edge : {int64_t{0}, *axis.border->size})
       bounds.push_back(
@@ -154,16 +155,20 @@ SmallVector<Value> StepEmitter::boundsOf(ArrayRef<Axis> axes, const TilePosition
 Value StepEmitter::numberAmong(const Loops &loops, const TilePosition &position) {
   Value number = indices_.constant(0);
   for (const unsigned loop : loops)
-    number = indices_.add(indices_.mul(number, plan_.schedule.tileCount(plan_.nest, loop)),
+    number = indices_.add(indices_.mul(number, plan_.tiling.tileCount(plan_.nest, loop)),
                           position.indices[loop]);
   return number;
 }
 
 /// The terms go from the outermost loop, so that each partial sum can be hoisted.
-Value StepEmitter::advance(int64_t start, ArrayRef<int64_t> steps, const TilePosition &position) {
+Value StepEmitter::advance(int64_t start, ArrayRef<int64_t> blockSteps, ArrayRef<int64_t> steps,
+                           const TilePosition &position) {
   Value sum = indices_.constant(start);
+  for (auto [index, step] : llvm::zip(block_, blockSteps))
+    sum = indices_.add(sum, indices_.mul(index, step));
+  const Loops parallel = plan_.nest.parallelLoops();
   const Loops reduction = plan_.dataflow.loopsAround(Phase::Inner);
-  for (const unsigned loop : llvm::concat<const unsigned>(plan_.schedule.order, reduction))
+  for (const unsigned loop : llvm::concat<const unsigned>(parallel, reduction))
     sum = indices_.add(sum, indices_.mul(position.indices[loop], steps[loop]));
   return sum;
 }

@@ -1,6 +1,7 @@
 // The `tile` ops of a plan's steps.
 #pragma once
 
+#include "core/lower/Buffers.h"
 #include "core/lower/TileIndices.h"
 #include "core/schedule/Instruction.h"
 
@@ -8,7 +9,7 @@ namespace tenon {
 
 /// Where a core is in its work. Sizes are static: a short tile gets its own copy of the code.
 struct TilePosition {
-  /// The tile's number in the schedule's order.
+  /// The tile's number in loop order.
   mlir::Value number;
   /// For each loop, which of its tiles this is. The reduction loops are at 0 outside their loops.
   llvm::SmallVector<mlir::Value> indices;
@@ -17,9 +18,9 @@ struct TilePosition {
 
 class StepEmitter {
 public:
-  /// Allocates the plan's buffers. `arguments` are the kernel's.
-  StepEmitter(mlir::ImplicitLocOpBuilder &builder, const TilePlan &plan,
-              mlir::ValueRange arguments);
+  /// Allocates the plan's buffers. `block` has the indices along the band, if the nest has one.
+  StepEmitter(mlir::ImplicitLocOpBuilder &builder, const TilePlan &plan, const Buffers &buffers,
+              mlir::ValueRange block);
 
   void emit(const Dataflow::Step &step, const TilePosition &position);
 
@@ -41,14 +42,16 @@ private:
                                           const TilePosition &position);
   /// The number of the position's tile among those of `loops`.
   mlir::Value numberAmong(const Loops &loops, const TilePosition &position);
-  /// `start`, plus each loop's tile index times its step.
-  mlir::Value advance(int64_t start, llvm::ArrayRef<int64_t> steps, const TilePosition &position);
+  /// `start`, plus each index of the block and of the tile times its step.
+  mlir::Value advance(int64_t start, llvm::ArrayRef<int64_t> blockSteps,
+                      llvm::ArrayRef<int64_t> steps, const TilePosition &position);
   mlir::Value view(unsigned buffer, mlir::Value offset, llvm::ArrayRef<int64_t> shape,
                    llvm::ArrayRef<int64_t> strides);
 
   mlir::ImplicitLocOpBuilder &builder_;
   const TilePlan &plan_;
   TileIndices indices_;
+  mlir::ValueRange block_;
   /// For each buffer, a kernel argument or a `tile.alloc`.
   llvm::SmallVector<mlir::Value> storage_;
 };

@@ -51,6 +51,24 @@ Value TileIndices::rem(Value lhs, int64_t rhs) {
   return rhs == 1 ? constant(0) : apply("rem", lhs, constant(rhs), std::modulus());
 }
 
+std::pair<Value, Value> TileIndices::evenShare(int64_t total, Value part, int64_t parts) {
+  const Value scaled = mul(part, total);
+  return {div(scaled, parts), div(add(scaled, constant(total)), parts)};
+}
+
+SmallVector<Value> TileIndices::delinearize(Value number, ArrayRef<int64_t> shape) {
+  SmallVector<Value> indices(shape.size(), constant(0));
+  int64_t rest = llvm::product_of(shape);
+  for (auto [index, size] : llvm::zip_equal(llvm::reverse(indices), llvm::reverse(shape))) {
+    if (size == 1)
+      continue;
+    index = size == rest ? number : rem(number, size);
+    number = div(number, size);
+    rest /= size;
+  }
+  return indices;
+}
+
 void TileIndices::loop(Value begin, Value end, function_ref<void(Value)> body) {
   if (knownValue(begin) && knownValue(end) == *knownValue(begin) + 1)
     return body(begin);

@@ -18,6 +18,12 @@ public:
   mlir::Value div(mlir::Value lhs, int64_t rhs);
   mlir::Value rem(mlir::Value lhs, int64_t rhs);
 
+  /// The begin and end of the `part`th of `parts` even shares of [0, total).
+  std::pair<mlir::Value, mlir::Value> evenShare(int64_t total, mlir::Value part, int64_t parts);
+
+  /// The indices of element `number` in a row-major array of that shape.
+  llvm::SmallVector<mlir::Value> delinearize(mlir::Value number, llvm::ArrayRef<int64_t> shape);
+
   /// Emits `body` for each index in [begin, end); without a loop if there is known to be one.
   void loop(mlir::Value begin, mlir::Value end, llvm::function_ref<void(mlir::Value)> body);
 

@@ -12,25 +12,25 @@ namespace tenon {
 /// Each size of a tile is a copy of its code, so those of a bounded loop are this many rows apart.
 constexpr int64_t kRowStep = 4;
 
-/// Clamping keeps every access inside its buffer, whatever the symbols are.
-TileLoops::TileLoops(ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule,
-                     ValueRange symbols)
-    : builder_(builder), nest_(nest), schedule_(schedule), extents_(nest.loopCount()) {
-  for (auto [extent, expression, bound] :
-       llvm::zip_equal(extents_, nest.boundedExtents, nest.extents)) {
-    if (!expression)
-      continue;
-    extent = affine::expandAffineExpr(builder, builder.getLoc(), expression, {}, symbols);
-    extent = apply<MaxSIOp>(extent, constant(0));
-    extent = apply<MinSIOp>(extent, constant(bound));
-  }
+Value emitExtent(ImplicitLocOpBuilder &builder, AffineExpr extent, int64_t bound, ValueRange block,
+                 ValueRange symbols) {
+  Value value = affine::expandAffineExpr(builder, builder.getLoc(), extent, block, symbols);
+  value = builder.createOrFold<MaxSIOp>(value, ConstantIndexOp::create(builder, 0));
+  return builder.createOrFold<MinSIOp>(value, ConstantIndexOp::create(builder, bound));
+}
+
+TileLoops::TileLoops(ImplicitLocOpBuilder &builder, const LoopNest &nest, const Tiling &tiling,
+                     ValueRange block, ValueRange symbols)
+    : builder_(builder), nest_(nest), tiling_(tiling), block_(block) {
+  for (auto [extent, bound] : llvm::zip_equal(nest.boundedExtents, nest.extents))
+    extents_.push_back(extent ? emitExtent(builder, extent, bound, block, symbols) : Value());
 }
 
 Value TileLoops::tileCount(unsigned loop) {
   if (!extents_[loop])
-    return constant(schedule_.tileCount(nest_, loop));
-  const Value padded = apply<AddIOp>(extents_[loop], constant(schedule_.tiles[loop] - 1));
-  return apply<DivUIOp>(padded, constant(schedule_.tiles[loop]));
+    return constant(tiling_.tileCount(nest_, loop));
+  const Value padded = apply<AddIOp>(extents_[loop], constant(tiling_.tiles[loop] - 1));
+  return apply<DivUIOp>(padded, constant(tiling_.tiles[loop]));
 }
 
 Value TileLoops::constant(int64_t value) {
@@ -41,14 +41,14 @@ Value TileLoops::constant(int64_t value) {
 /// start of a row pays for divisions. A bounded loop ends with the tile that holds its extent.
 void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
   Value total = constant(1);
-  for (const unsigned loop : schedule_.order)
+  for (const unsigned loop : nest_.parallelLoops())
     total = apply<MulIOp>(total, tileCount(loop));
   const auto [begin, end] = evenShare(builder_, total, part, parts);
 
   Loops outer = llvm::filter_to_vector(
-      schedule_.order, [&](unsigned loop) { return schedule_.tileCount(nest_, loop) > 1; });
-  const unsigned inner = outer.empty() ? schedule_.order.back() : outer.pop_back_val();
-  Tile tile{Values(nest_.loopCount(), constant(0)), schedule_.tiles};
+      nest_.parallelLoops(), [&](unsigned loop) { return tiling_.tileCount(nest_, loop) > 1; });
+  const unsigned inner = outer.empty() ? nest_.parallelCount - 1 : outer.pop_back_val();
+  Tile tile{Values(nest_.loopCount(), constant(0)), tiling_.tiles};
   auto visit = [&](Value column) {
     tile.indices[inner] = column;
     splitRemainders(tile, 0, body);
@@ -87,15 +87,15 @@ void TileLoops::splitRemainders(Tile tile, unsigned loop, TileBody body) {
     builder_.setInsertionPointToStart(branch.elseBlock());
   };
 
-  const int64_t whole = schedule_.tiles[loop];
+  const int64_t whole = tiling_.tiles[loop];
   if (const int64_t remainder = nest_.extents[loop] % whole) {
-    const Value last = constant(schedule_.tileCount(nest_, loop) - 1);
+    const Value last = constant(tiling_.tileCount(nest_, loop) - 1);
     shrinkIf(CmpIOp::create(builder_, CmpIPredicate::eq, tile.indices[loop], last), remainder);
   }
   if (extents_[loop]) {
     const Value left =
         apply<SubIOp>(extents_[loop], apply<MulIOp>(tile.indices[loop], constant(whole)));
-    const int64_t step = loop == schedule_.lanes ? schedule_.width : kRowStep;
+    const int64_t step = loop == nest_.lanes ? tiling_.width : kRowStep;
     for (int64_t size = step; size < whole; size += step)
       shrinkIf(CmpIOp::create(builder_, CmpIPredicate::sle, left, constant(size)), size);
   }
@@ -115,13 +115,13 @@ Values TileLoops::stepThrough(Tile tile, unsigned firstLoop, ValueRange carried,
     tile.indices[firstLoop] = index;
     return stepThrough(tile, firstLoop + 1, values, body);
   };
-  const int64_t wholeTiles = nest_.extents[firstLoop] / schedule_.tiles[firstLoop];
+  const int64_t wholeTiles = nest_.extents[firstLoop] / tiling_.tiles[firstLoop];
   const Value first = constant(0);
   const Value end = constant(wholeTiles);
   Values results =
       wholeTiles == 1 ? step(first, carried) : emitLoop(builder_, first, end, carried, step);
 
-  tile.sizes[firstLoop] = nest_.extents[firstLoop] % schedule_.tiles[firstLoop];
+  tile.sizes[firstLoop] = nest_.extents[firstLoop] % tiling_.tiles[firstLoop];
   return tile.sizes[firstLoop] == 0 ? results : step(end, results);
 }
 
@@ -134,7 +134,7 @@ Values TileLoops::stepToExtent(Tile tile, unsigned loop, ValueRange carried, Ste
       return stepThrough(tile, loop + 1, values, body);
     });
   };
-  const int64_t size = schedule_.tiles[loop];
+  const int64_t size = tiling_.tiles[loop];
   const Value filled = apply<DivUIOp>(extents_[loop], constant(size));
   Values results = run(constant(0), filled, carried);
   if (size == 1)
@@ -149,9 +149,12 @@ Values TileLoops::stepToExtent(Tile tile, unsigned loop, ValueRange carried, Ste
   return tile.sizes[loop] == 0 ? results : run(whole, end, results);
 }
 
-Value TileLoops::offsetOf(const TiledAccess &access, const Tile &tile) {
-  Value offset = constant(access.offset);
-  for (auto [index, step] : llvm::zip_equal(tile.indices, access.tileSteps))
+Value TileLoops::offsetOf(const Access &access, const Tile &tile) {
+  const TiledAccess tiled = tiledAccess(nest_, tiling_, access);
+  Value offset = constant(tiled.offset);
+  for (auto [index, step] : llvm::zip(block_, access.blockSteps))
+    offset = apply<AddIOp>(offset, apply<MulIOp>(index, constant(step)));
+  for (auto [index, step] : llvm::zip_equal(tile.indices, tiled.tileSteps))
     offset = apply<AddIOp>(offset, apply<MulIOp>(index, constant(step)));
   return offset;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/lower/Loops.h"
-#include "core/schedule/Schedule.h"
+#include "core/schedule/Tiling.h"
 
 namespace tenon {
 
@@ -15,15 +15,20 @@ struct Tile {
   mlir::Value validLanes;
 };
 
+/// The value of a bounded extent. Clamping keeps every access inside its buffer, whatever the
+/// symbols are.
+mlir::Value emitExtent(mlir::ImplicitLocOpBuilder &builder, mlir::AffineExpr extent, int64_t bound,
+                       mlir::ValueRange block, mlir::ValueRange symbols);
+
 /// Emits `scf` loops and `arith` index computations at the builder's insertion point.
 class TileLoops {
 public:
   using TileBody = llvm::function_ref<void(const Tile &)>;
   using StepBody = llvm::function_ref<Values(const Tile &, mlir::ValueRange)>;
 
-  /// `symbols` are the index values of a bounded nest's symbols.
-  TileLoops(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest, const Schedule &schedule,
-            mlir::ValueRange symbols);
+  /// `block` has the indices along the band, if the nest has one, and `symbols` the kernel's.
+  TileLoops(mlir::ImplicitLocOpBuilder &builder, const LoopNest &nest, const Tiling &tiling,
+            mlir::ValueRange block, mlir::ValueRange symbols);
 
   /// Runs `body` on the `part`th of `parts` even shares of the parallel tiles.
   void forEachTile(mlir::Value part, mlir::Value parts, TileBody body);
@@ -32,7 +37,7 @@ public:
   Values forEachStep(const Tile &tile, mlir::ValueRange initial, StepBody body);
 
   /// The position of the tile's first element.
-  mlir::Value offsetOf(const TiledAccess &access, const Tile &tile);
+  mlir::Value offsetOf(const Access &access, const Tile &tile);
 
   mlir::Value constant(int64_t value);
 
@@ -49,7 +54,8 @@ private:
 
   mlir::ImplicitLocOpBuilder &builder_;
   const LoopNest &nest_;
-  const Schedule &schedule_;
+  const Tiling &tiling_;
+  mlir::ValueRange block_;
   /// For each loop, null unless it is bounded.
   Values extents_;
 };

@@ -1,3 +1,3 @@
 tenon_add_core_library(tenon_place
   SOURCES Capability.cpp Place.cpp Transfers.cpp
-  LIBRARIES tenon_lower)
+  LIBRARIES tenon_fuse tenon_lower)

@@ -92,12 +92,15 @@ FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
 }
 
 FailureOr<Capability::Refusal> Capability::compileOnTrial(ModuleOp trial) const {
-  formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop, &backend_.machine());
+  if (failed(
+          formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop, scheduler_)))
+    return failure();
   for (auto kernel : trial.getOps<ModuleOp>()) {
-    for (const LoopNest &nest : loopNestsOf(statementsOf(kernel)))
-      if (Refusal refusal = whyNoTiles(nest, backend_.machine()))
+    for (const Group &group : groupsOf(statementsOf(kernel)))
+      if (Refusal refusal = whyNoTiles(buildNest(group, {}), backend_.machine()))
         return refusal;
-    if (failed(scheduleKernel(kernel, backend_)) || failed(lowerKernel(kernel, backend_)))
+    if (failed(scheduleKernel(kernel, scheduler_, hal::Search::Quick)) ||
+        failed(lowerKernel(kernel, backend_)))
       return failure();
     FailureOr<Refusal> verdict = backend_.applyRules(kernel);
     if (failed(verdict) || verdict->has_value())

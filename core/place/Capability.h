@@ -2,7 +2,7 @@
 // disagree with its rules: the primitive is compiled by itself, and the rules decide.
 #pragma once
 
-#include "core/target/Backend.h"
+#include "core/schedule/Scheduler.h"
 #include "core/tn/Ops.h"
 
 #include <llvm/ADT/StringMap.h>
@@ -18,7 +18,8 @@ public:
   /// Why the backend declines; nothing if it accepts.
   using Refusal = std::optional<std::string>;
 
-  explicit Capability(const Backend &backend) : backend_(backend) {}
+  explicit Capability(const Scheduler &scheduler)
+      : scheduler_(scheduler), backend_(scheduler.advisor().backend()) {}
 
   /// Fails, with an error, only if the plugin is at fault.
   mlir::FailureOr<Refusal> refusalOf(mlir::Operation *primitive);
@@ -26,6 +27,7 @@ public:
 private:
   mlir::FailureOr<Refusal> compileOnTrial(mlir::ModuleOp trial) const;
 
+  const Scheduler &scheduler_;
   const Backend &backend_;
   /// By the text of the trial, so that a model's repeated layers are tried once.
   llvm::StringMap<Refusal> verdicts_;

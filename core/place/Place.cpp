@@ -81,10 +81,10 @@ void assign(Operation *primitive, unsigned device) {
 
 class Placer {
 public:
-  Placer(const Backends &backends, unsigned requestedCount)
+  Placer(const Backends &backends, ArrayRef<Scheduler> schedulers, unsigned requestedCount)
       : backends_(backends), requestedCount_(requestedCount) {
-    for (const unsigned device : llvm::seq(backends.size()))
-      capabilities_.emplace_back(backends[device]);
+    for (const Scheduler &scheduler : schedulers)
+      capabilities_.emplace_back(scheduler);
   }
 
   LogicalResult run(func::FuncOp main) {
@@ -232,8 +232,9 @@ private:
 
 } // namespace
 
-LogicalResult placeNodes(func::FuncOp main, const Backends &backends, unsigned requestedCount) {
-  if (failed(Placer(backends, requestedCount).run(main)))
+LogicalResult placeNodes(func::FuncOp main, const Backends &backends,
+                         ArrayRef<Scheduler> schedulers, unsigned requestedCount) {
+  if (failed(Placer(backends, schedulers, requestedCount).run(main)))
     return failure();
   insertTransfers(main);
   return success();

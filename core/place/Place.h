@@ -1,7 +1,7 @@
 // The place stage.
 #pragma once
 
-#include "core/target/Backend.h"
+#include "core/schedule/Scheduler.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
@@ -15,6 +15,6 @@ namespace tenon {
 /// The first `requestedCount` backends are the user's choice. A node that goes to a later one is
 /// recorded on the model as a fallback, with the reasons why those declined it.
 mlir::LogicalResult placeNodes(mlir::func::FuncOp main, const Backends &backends,
-                               unsigned requestedCount);
+                               llvm::ArrayRef<Scheduler> schedulers, unsigned requestedCount);
 
 } // namespace tenon

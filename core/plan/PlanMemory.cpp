@@ -1,4 +1,4 @@
-#include "core/plan/Arena.h"
+#include "core/exec/Arena.h"
 #include "core/plan/Plan.h"
 #include "core/plan/Storage.h"
 

@@ -1,7 +1,6 @@
 #include "core/schedule/Dataflow.h"
 
 #include "core/schedule/DataflowBuilder.h"
-#include "core/schedule/Schedule.h"
 #include "core/schedule/VectorSteps.h"
 #include "core/target/Types.h"
 
@@ -37,14 +36,23 @@ const sdk::Engine *matrixEngineFor(const LoopNest &nest, const sdk::Machine &mac
   return nullptr;
 }
 
-/// The factors in the order of the product: the rows of the result come from the right one.
+/// The parallel loops as they lie in a tile.
+Loops parallelLayoutOf(const LoopNest &nest) {
+  Loops layout = nest.parallelLoops();
+  if (nest.isParallel(nest.lanes))
+    std::rotate(&layout[nest.lanes], &layout[nest.lanes] + 1, layout.end());
+  return layout;
+}
+
+/// The factors in the order of the product: the right one has the lanes loop to itself.
 std::array<Value, 2> orderedFactors(const LoopNest &nest) {
   auto [lhs, rhs] = *nest.reduction->factors;
-  for (const unsigned loop : llvm::reverse(nest.parallelLoops())) {
+  const Loops layout = parallelLayoutOf(nest);
+  for (const unsigned loop : llvm::reverse(layout)) {
     if (nest.read(lhs).uses(loop) == nest.read(rhs).uses(loop))
       continue;
     // Without a loop of its own in a row, a factor is better streamed than held.
-    const bool isRow = loop + 1 == nest.parallelCount;
+    const bool isRow = loop == layout.back();
     if (nest.read(lhs).uses(loop) == isRow)
       std::swap(lhs, rhs);
     break;
@@ -55,7 +63,7 @@ std::array<Value, 2> orderedFactors(const LoopNest &nest) {
 Dataflow::MatrixLoops matrixLoopsOf(const LoopNest &nest) {
   auto [lhs, rhs] = orderedFactors(nest);
   Dataflow::MatrixLoops loops;
-  for (const unsigned loop : nest.parallelLoops()) {
+  for (const unsigned loop : parallelLayoutOf(nest)) {
     const bool isLeft = nest.read(lhs).uses(loop);
     const bool isRight = nest.read(rhs).uses(loop);
     (isLeft == isRight ? loops.batch : isLeft ? loops.m : loops.n).push_back(loop);
@@ -69,7 +77,7 @@ Loops reductionLayout(const LoopNest &nest) {
   auto span = [](const Access &access) {
     return llvm::count_if(access.strides, [](int64_t stride) { return stride != 0; });
   };
-  const Access *widest = &nest.write;
+  const Access *widest = &nest.writes.back();
   for (const Value value : nest.expression(nest.reduction->term))
     if (nest.reads.contains(value) && span(nest.read(value)) > span(*widest))
       widest = &nest.read(value);
@@ -89,7 +97,7 @@ Loops layoutFor(const LoopNest &nest, Method method) {
   }
   if (nest.reduction && method != Method::ByTerms)
     return reductionLayout(nest);
-  return join(nest.reductionLoops(), nest.parallelLoops());
+  return join(nest.reductionLoops(), parallelLayoutOf(nest));
 }
 
 /// Returns the accumulator.
@@ -114,28 +122,53 @@ unsigned addMatrixProduct(DataflowBuilder &builder, const LoopNest &nest,
 
 } // namespace
 
-Staging Staging::of(const LoopNest &nest) {
-  auto fields = nest.root->getAttrOfType<DictionaryAttr>(kStagingAttr);
-  const auto *method = llvm::find(kMethodNames, fields.getAs<StringAttr>("method").getValue());
-  return {static_cast<Method>(method - kMethodNames.begin()), fields.contains(kLoadsBoxes),
-          fields.contains(kKeepsFactors)};
+std::optional<unsigned> localMemoryOf(const sdk::Machine &machine) {
+  if (machine.level == TENON_LEVEL_TILE) {
+    const sdk::Engine *engine = machine.findEngine(TENON_ENGINE_VECTOR);
+    return engine ? std::optional(engine->resultMemory) : std::nullopt;
+  }
+  const auto cache = std::ranges::find(machine.memories, TENON_MEMORY_CACHE, &sdk::Memory::kind);
+  if (cache == machine.memories.end())
+    return std::nullopt;
+  return cache - machine.memories.begin();
 }
 
-void Staging::attach(const LoopNest &nest) const {
-  Builder builder(nest.root);
+std::optional<Staging> Staging::of(Operation *statement) {
+  auto fields = statement->getAttrOfType<DictionaryAttr>(kStagingAttr);
+  if (!fields)
+    return std::nullopt;
+  const auto *method = llvm::find(kMethodNames, fields.getAs<StringAttr>("method").getValue());
+  return Staging{static_cast<Method>(method - kMethodNames.begin()), fields.contains(kLoadsBoxes),
+                 fields.contains(kKeepsFactors)};
+}
+
+void Staging::attach(Operation *statement) const {
+  Builder builder(statement);
   NamedAttrList fields;
   fields.set("method", builder.getStringAttr(kMethodNames[llvm::to_underlying(method)]));
   if (loadsBoxes)
     fields.set(kLoadsBoxes, builder.getUnitAttr());
   if (keepsFactors)
     fields.set(kKeepsFactors, builder.getUnitAttr());
-  nest.root->setAttr(kStagingAttr, fields.getDictionary(builder.getContext()));
+  statement->setAttr(kStagingAttr, fields.getDictionary(builder.getContext()));
 }
 
 Loops Dataflow::loopsAround(Phase phase) const {
   if (phase == Phase::Inner)
     return join(outerLoops, innerLoops);
   return phase == Phase::Outer ? outerLoops : Loops();
+}
+
+bool canReadLocally(const LoopNest &nest, Value value, const sdk::Machine &machine) {
+  if (!nest.read(value).borders.empty())
+    return false;
+  const sdk::Engine *engine = matrixEngineFor(nest, machine);
+  if (!engine || !llvm::is_contained(*nest.reduction->factors, value))
+    return true;
+  auto isReached = [&](unsigned memory) {
+    return findRoute(machine, *localMemoryOf(machine), memory).has_value();
+  };
+  return isReached(engine->lhsMemory) && isReached(engine->rhsMemory);
 }
 
 SmallVector<Method> methodsFor(const LoopNest &nest, const sdk::Machine &machine) {
@@ -148,9 +181,8 @@ SmallVector<Method> methodsFor(const LoopNest &nest, const sdk::Machine &machine
 
 llvm::Expected<Dataflow> planDataflow(const LoopNest &nest, const sdk::Machine &machine,
                                       const Staging &staging) {
-  const Loops layout = layoutFor(nest, staging.method);
-  DataflowBuilder builder(nest, machine, staging, layout.back());
-  VectorSteps vector(builder, nest, layout);
+  DataflowBuilder builder(nest, machine, staging);
+  VectorSteps vector(builder, nest, layoutFor(nest, staging.method));
 
   std::optional<unsigned> result;
   if (staging.method == Method::Matrix) {

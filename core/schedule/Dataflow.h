@@ -11,6 +11,10 @@ namespace tenon {
 
 inline constexpr unsigned kMainMemory = 0;
 
+/// Where a chain holds its tensors: in the vector engine's scratchpad, or at loop level in the
+/// largest cache. Nothing if the machine has no such memory.
+std::optional<unsigned> localMemoryOf(const sdk::Machine &machine);
+
 /// How a nest's reduction is computed.
 enum class Method : uint8_t {
   /// By the matrix engine.
@@ -31,9 +35,9 @@ struct Staging {
   /// A factor that consecutive tiles share stays in the first scratchpad on its route.
   bool keepsFactors = false;
 
-  /// The staging that `attach` left on the nest.
-  static Staging of(const LoopNest &nest);
-  void attach(const LoopNest &nest) const;
+  /// The staging that `attach` left on a statement.
+  static std::optional<Staging> of(mlir::Operation *statement);
+  void attach(mlir::Operation *statement) const;
 };
 
 /// When a step runs. The order is the program's.
@@ -51,7 +55,7 @@ enum class Phase : uint8_t {
 };
 
 struct Dataflow {
-  /// A tile of `access` in main memory, or a row-major tile in a scratchpad.
+  /// A tile of `access` where its tensor lies, or a row-major tile in a scratchpad.
   struct Buffer {
     unsigned memory = 0;
     mlir::Type element;
@@ -108,13 +112,15 @@ struct Dataflow {
   Loops innerLoops;
   /// Empty unless the matrix engine computes the reduction.
   MatrixLoops matrix;
-  unsigned lanes = 0;
 
   Phase phaseOf(const Buffer &buffer) const { return steps[buffer.writer].phase; }
 
   /// The reduction loops around a step of `phase`, from the outermost.
   Loops loopsAround(Phase phase) const;
 };
+
+/// Whether the nest's read of `value` can come from the local memory.
+bool canReadLocally(const LoopNest &nest, mlir::Value value, const sdk::Machine &machine);
 
 /// The methods that apply to the nest on this machine, the likeliest first.
 llvm::SmallVector<Method> methodsFor(const LoopNest &nest, const sdk::Machine &machine);

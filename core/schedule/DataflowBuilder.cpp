@@ -1,7 +1,5 @@
 #include "core/schedule/DataflowBuilder.h"
 
-#include "core/schedule/Schedule.h"
-
 #include <llvm/Support/FormatVariadic.h>
 
 #include <numeric>
@@ -49,11 +47,11 @@ SmallVector<Window, 0> windowsOf(const LoopNest &nest, const Access &access) {
 }
 
 /// The reduction loops that move within some window of the reduction's reads.
-Loops windowLoopsOf(const LoopNest &nest, function_ref<Access(Value)> accessOf) {
+Loops windowLoopsOf(const LoopNest &nest) {
   SmallVector<Window, 0> windows;
   for (const Value value : nest.expression(nest.reduction->term))
     if (nest.reads.contains(value))
-      windows.append(windowsOf(nest, accessOf(value)));
+      windows.append(windowsOf(nest, nest.read(value)));
   return llvm::filter_to_vector(nest.reductionLoops(), [&](unsigned loop) {
     return llvm::any_of(windows, [&](const Window &window) { return window.steps[loop] != 0; });
   });
@@ -61,12 +59,34 @@ Loops windowLoopsOf(const LoopNest &nest, function_ref<Access(Value)> accessOf) 
 
 } // namespace
 
+std::optional<Route> findRoute(const sdk::Machine &machine, unsigned from, unsigned to,
+                               uint32_t flags) {
+  std::map<unsigned, Route> routes = {{from, {}}};
+  for (std::deque<unsigned> frontier = {from}; !frontier.empty(); frontier.pop_front()) {
+    const unsigned memory = frontier.front();
+    if (memory == to)
+      return routes[memory];
+    if (memory == kMainMemory && memory != from)
+      continue;
+    for (const sdk::Engine &engine : machine.engines) {
+      if (memory == from && !engine.hasFlags(flags))
+        continue;
+      for (const sdk::Route &route : engine.routes) {
+        if (route.from != memory || !routes.try_emplace(route.to, routes[memory]).second)
+          continue;
+        routes[route.to].push_back({&engine, route.to});
+        frontier.push_back(route.to);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 DataflowBuilder::DataflowBuilder(const LoopNest &nest, const sdk::Machine &machine,
-                                 const Staging &staging, unsigned lanes)
+                                 const Staging &staging)
     : nest_(nest), machine_(machine), staging_(staging) {
-  dataflow_.lanes = lanes;
   if (staging.loadsBoxes && nest.reduction)
-    dataflow_.innerLoops = windowLoopsOf(nest, [&](Value value) { return accessOf(value); });
+    dataflow_.innerLoops = windowLoopsOf(nest);
   dataflow_.outerLoops = llvm::filter_to_vector(nest.reductionLoops(), [&](unsigned loop) {
     return !llvm::is_contained(dataflow_.innerLoops, loop);
   });
@@ -82,30 +102,23 @@ unsigned DataflowBuilder::addBuffer(Buffer buffer) {
 Step &DataflowBuilder::addStep(Step::Kind kind, Phase phase, const sdk::Engine &engine,
                                ArrayRef<unsigned> sources, unsigned target) {
   const auto index = static_cast<unsigned>(&engine - machine_.engines.data());
-  return steps_.emplace_back(Step{kind, phase, nest_.root->getLoc(), index, buffer(target).loops,
+  return steps_.emplace_back(Step{kind, phase, nest_.location(), index, buffer(target).loops,
                                   to_vector<4>(sources), target});
 }
 
-/// A constant is packed after its tiles are chosen, but they are chosen as if it were.
-Access DataflowBuilder::accessOf(Value value) const {
-  Access access = nest_.read(value);
-  access.isPacked = value == packableFactor(nest_, dataflow_.lanes);
-  return access;
-}
-
 unsigned DataflowBuilder::startLoad(Phase phase, Value value, const Loops &loops, unsigned memory) {
-  const Access access = accessOf(value);
-  const unsigned source = addBuffer({kMainMemory, value.getType(), loops, access});
-  const SmallVector<Hop> route =
-      findRoute(kMainMemory, memory, access.borders.empty() ? 0 : TENON_ENGINE_PADS);
+  const Access &access = nest_.read(value);
+  const unsigned home = access.isLocal ? *localMemoryOf(machine_) : kMainMemory;
+  const unsigned source = addBuffer({home, value.getType(), loops, access});
+  const bool isFactor = staging_.method == Method::Matrix && phase == Phase::Inner;
+  const Route route = routeOrRefuse(home, memory, access.borders.empty() ? 0 : TENON_ENGINE_PADS);
   if (route.empty())
-    return source;
+    return isFactor && access.isLocal ? addVectorCopy(phase, source) : source;
 
   Buffer staged{route.front().memory, value.getType(), loops};
   staged.holdsInput = true;
   staged.windows = access.borders;
   // The matrix engine reads dense operands, so only a further copy can unfold a box for it.
-  const bool isFactor = staging_.method == Method::Matrix;
   const SmallVector<Window, 0> windows = windowsOf(nest_, access);
   if (staging_.loadsBoxes && phase != Phase::Epilogue &&
       (!isFactor || (route.size() > 1 && !windows.empty()))) {
@@ -118,8 +131,8 @@ unsigned DataflowBuilder::startLoad(Phase phase, Value value, const Loops &loops
 
 unsigned DataflowBuilder::startGather(Phase phase, Value value, const Loops &loops,
                                       unsigned indices, unsigned memory) {
-  const unsigned source = addBuffer({kMainMemory, value.getType(), loops, accessOf(value)});
-  const SmallVector<Hop> route = findRoute(kMainMemory, memory, TENON_ENGINE_GATHERS);
+  const unsigned source = addBuffer({kMainMemory, value.getType(), loops, nest_.read(value)});
+  const Route route = routeOrRefuse(kMainMemory, memory, TENON_ENGINE_GATHERS);
   if (route.empty())
     return source;
   const unsigned target = addBuffer({route.front().memory, value.getType(), loops});
@@ -128,13 +141,13 @@ unsigned DataflowBuilder::startGather(Phase phase, Value value, const Loops &loo
 }
 
 unsigned DataflowBuilder::loadTable(Value value, int64_t size, unsigned memory) {
-  Buffer table{kMainMemory, value.getType(), {}, accessOf(value)};
+  Buffer table{kMainMemory, value.getType(), {}, nest_.read(value)};
   table.tableSize = size;
   return move(Phase::Setup, addBuffer(table), memory);
 }
 
 unsigned DataflowBuilder::move(Phase phase, unsigned source, unsigned memory) {
-  for (const Hop &hop : findRoute(buffer(source).memory, memory)) {
+  for (const Hop &hop : routeOrRefuse(buffer(source).memory, memory)) {
     Buffer copy{hop.memory, buffer(source).element, buffer(source).loops};
     copy.tableSize = buffer(source).tableSize;
     copy.holdsInput = buffer(source).holdsInput;
@@ -144,8 +157,28 @@ unsigned DataflowBuilder::move(Phase phase, unsigned source, unsigned memory) {
 }
 
 void DataflowBuilder::store(unsigned result) {
-  const unsigned stored = move(Phase::Epilogue, result, kMainMemory);
-  dataflow_.buffers[stored].access = nest_.write;
+  for (const Access &write : nest_.writes) {
+    if (!write.isLocal) {
+      dataflow_.buffers[move(Phase::Epilogue, result, kMainMemory)].access = write;
+      continue;
+    }
+    result = move(Phase::Epilogue, result, *localMemoryOf(machine_));
+    // Any other buffer can lie in the tensor itself.
+    const bool isFresh =
+        !steps_.empty() && steps_.back().target == result && steps_.back().phase == Phase::Epilogue;
+    if (!isFresh || !buffer(result).windows.empty())
+      result = addVectorCopy(Phase::Epilogue, result);
+    dataflow_.buffers[result].access = write;
+  }
+}
+
+unsigned DataflowBuilder::addVectorCopy(Phase phase, unsigned source) {
+  const sdk::Engine &engine = *machine_.findEngine(TENON_ENGINE_VECTOR);
+  const unsigned copy =
+      addBuffer({engine.resultMemory, buffer(source).element, buffer(source).loops});
+  addStep(Step::Kind::Map, phase, engine, source, copy).operation =
+      stringifyEnum(tn::MapKind::Cast);
+  return copy;
 }
 
 void DataflowBuilder::setMatrixProduct(const Dataflow::MatrixLoops &loops,
@@ -155,26 +188,9 @@ void DataflowBuilder::setMatrixProduct(const Dataflow::MatrixLoops &loops,
     dataflow_.buffers[operand].holdsMatrices = true;
 }
 
-SmallVector<DataflowBuilder::Hop> DataflowBuilder::findRoute(unsigned from, unsigned to,
-                                                             uint32_t flags) {
-  std::map<unsigned, SmallVector<Hop>> routes = {{from, {}}};
-  for (std::deque<unsigned> frontier = {from}; !frontier.empty(); frontier.pop_front()) {
-    const unsigned memory = frontier.front();
-    if (memory == to)
-      return routes[memory];
-    if (memory == kMainMemory && memory != from)
-      continue;
-    for (const sdk::Engine &engine : machine_.engines) {
-      if (memory == from && !engine.hasFlags(flags))
-        continue;
-      for (const sdk::Route &route : engine.routes) {
-        if (route.from != memory || !routes.try_emplace(route.to, routes[memory]).second)
-          continue;
-        routes[route.to].push_back({&engine, route.to});
-        frontier.push_back(route.to);
-      }
-    }
-  }
+Route DataflowBuilder::routeOrRefuse(unsigned from, unsigned to, uint32_t flags) {
+  if (std::optional<Route> route = findRoute(machine_, from, to, flags))
+    return std::move(*route);
   const StringRef copies = flags == TENON_ENGINE_GATHERS ? "indexed copies"
                            : flags == TENON_ENGINE_PADS  ? "padding copies"
                                                          : "copies";

@@ -7,14 +7,26 @@
 
 namespace tenon {
 
+/// One copy: the DMA engine that makes it, and the memory that it reaches.
+struct Hop {
+  const sdk::Engine *engine;
+  unsigned memory;
+};
+
+using Route = llvm::SmallVector<Hop>;
+
+/// The fewest copies that lead from one memory to another, through scratchpads only. The engine of
+/// the first has `flags`.
+std::optional<Route> findRoute(const sdk::Machine &machine, unsigned from, unsigned to,
+                               uint32_t flags = 0);
+
 /// Buffers are named by their indices. After a refusal building goes on, and `finish` reports it.
 class DataflowBuilder {
 public:
   using Buffer = Dataflow::Buffer;
   using Step = Dataflow::Step;
 
-  DataflowBuilder(const LoopNest &nest, const sdk::Machine &machine, const Staging &staging,
-                  unsigned lanes);
+  DataflowBuilder(const LoopNest &nest, const sdk::Machine &machine, const Staging &staging);
 
   const sdk::Machine &machine() const { return machine_; }
   const Buffer &buffer(unsigned index) const { return dataflow_.buffers[index]; }
@@ -25,7 +37,8 @@ public:
   Step &addStep(Step::Kind kind, Phase phase, const sdk::Engine &engine,
                 llvm::ArrayRef<unsigned> sources, unsigned target);
 
-  /// Makes the first copy that takes the nest's read of `value` toward `memory`.
+  /// Makes the first copy that takes the nest's read of `value` toward `memory`. The vector engine
+  /// needs none of a local tensor.
   unsigned startLoad(Phase phase, mlir::Value value, const Loops &loops, unsigned memory);
 
   /// The same for a read that gathers by the buffer `indices`.
@@ -49,17 +62,11 @@ public:
   llvm::Expected<Dataflow> finish();
 
 private:
-  /// One copy: the DMA engine that makes it, and the memory that it reaches.
-  struct Hop {
-    const sdk::Engine *engine;
-    unsigned memory;
-  };
+  /// Refuses if there is none.
+  Route routeOrRefuse(unsigned from, unsigned to, uint32_t flags = 0);
 
-  /// The fewest copies that lead from one memory to another, through scratchpads only. The engine
-  /// of the first has `flags`.
-  llvm::SmallVector<Hop> findRoute(unsigned from, unsigned to, uint32_t flags = 0);
-
-  Access accessOf(mlir::Value value) const;
+  /// Copies within the vector engine's memory.
+  unsigned addVectorCopy(Phase phase, unsigned source);
 
   const LoopNest &nest_;
   const sdk::Machine &machine_;

@@ -29,7 +29,7 @@ SmallVector<int64_t, 8> stridesOf(const TilePlan &plan, unsigned index, ArrayRef
     return Layout(plan, buffer, sizes).strides;
   if (!buffer.access->isPacked)
     return to_vector<8>(buffer.access->strides);
-  return to_vector<8>(tiledAccess(plan.nest, plan.schedule, *buffer.access).strides);
+  return to_vector<8>(tiledAccess(plan.nest, plan.tiling, *buffer.access).strides);
 }
 
 /// A load runs over the dimensions of its target, which may be a box.
@@ -52,7 +52,8 @@ Axes axesOf(const TilePlan &plan, const Step &step, ArrayRef<int64_t> sizes) {
   const Buffer &target = plan.dataflow.buffers[step.target];
   if (target.tableSize > 1)
     return {{target.tableSize, {1, 1}}};
-  if (step.kind == Step::Kind::Copy && plan.dataflow.buffers[step.sources.front()].access)
+  if (step.kind == Step::Kind::Copy && plan.dataflow.buffers[step.sources.front()].access &&
+      !target.access)
     return axesOfLoad(plan, step, sizes);
 
   const Loops loops =

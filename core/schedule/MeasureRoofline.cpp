@@ -1,6 +1,6 @@
 #include "core/evaluate/Folding.h"
 #include "core/exec/Ops.h"
-#include "core/schedule/LoopNest.h"
+#include "core/schedule/Chain.h"
 #include "core/schedule/Scheduling.h"
 #include "core/target/Types.h"
 #include "core/tn/Ops.h"
@@ -98,9 +98,10 @@ public:
         computeNs_ += static_cast<double>(llvm::product_of(nest.extents)) / rate;
 
     for (const auto &[value, access] : nest.reads) {
-      if (!access.buffer)
+      auto argument = dyn_cast_if_present<BlockArgument>(access.tensor);
+      if (!argument)
         continue;
-      const Value tensor = exec::storageOf(launch.getInputs()[*access.buffer]);
+      const Value tensor = exec::storageOf(launch.getInputs()[argument.getArgNumber()]);
       if (!tensor.getDefiningOp<exec::LaunchOp>())
         traffic_[tensor].addRead(nest, value);
     }
@@ -157,8 +158,9 @@ void measureRoofline(func::FuncOp main, const Backends &backends) {
     auto kernel = kernels.lookup<ModuleOp>(launch.getKernel());
     Roofline &roofline = rooflines[exec::deviceOf(kernel)];
     if (const func::FuncOp function = statementsOf(kernel))
-      for (const LoopNest &nest : loopNestsOf(function))
-        roofline.addNest(launch, nest);
+      for (const Chain &chain : chainsOf(groupsOf(function)))
+        for (const LoopNest &nest : chain)
+          roofline.addNest(launch, nest);
     for (const Value result : llvm::make_filter_range(launch.getOutputs(), leavesDevice))
       roofline.addOutput(result);
   });

@@ -27,25 +27,25 @@ struct Packing {
   bool operator==(const Packing &) const = default;
 };
 
+Packing packingOf(const LoopNest &nest, const Tiling &tiling, const Access &access) {
+  SmallVector<int64_t> strides = {access.strides[nest.lanes] * tiling.tiles[nest.lanes]};
+  for (const unsigned loop : loopsAcrossLanes(nest, access))
+    strides.push_back(access.strides[loop]);
+  strides.push_back(access.strides[nest.lanes]);
+  return {cast<BlockArgument>(access.tensor).getArgNumber(), packedShape(nest, tiling, access),
+          strides, access.offset, nest.extents[nest.lanes]};
+}
+
 SmallVector<Packing, 1> packingsOf(ModuleOp kernel) {
   SmallVector<Packing, 1> packings;
   const func::FuncOp function = statementsOf(kernel);
   if (!function)
     return packings;
-  for (const LoopNest &nest : loopNestsOf(function)) {
-    const Schedule schedule = Schedule::of(nest);
-    const unsigned lanes = schedule.lanes;
-    for (const auto &[value, access] : nest.reads) {
-      if (!access.isPacked)
-        continue;
-      SmallVector<int64_t> strides = {access.strides[lanes] * schedule.tiles[lanes]};
-      for (const unsigned loop : loopsAcrossLanes(nest, schedule, access))
-        strides.push_back(access.strides[loop]);
-      strides.push_back(access.strides[lanes]);
-      packings.push_back({*access.buffer, packedShape(nest, schedule, access), strides,
-                          access.offset, nest.extents[lanes]});
-    }
-  }
+  for (const ScheduledChain &chain : scheduledChainsOf(function))
+    for (const auto &[nest, schedule] : chain.nests)
+      for (const auto &[value, access] : nest.reads)
+        if (access.isPacked)
+          packings.push_back(packingOf(nest, schedule.tiling, access));
   return packings;
 }
 

@@ -10,8 +10,6 @@
 #include "core/schedule/PredictTime.h"
 
 #include "core/schedule/Instruction.h"
-#include "core/target/Types.h"
-#include "core/tn/Types.h"
 
 #include <cmath>
 
@@ -21,17 +19,9 @@ namespace tenon {
 namespace {
 
 using Axis = Instruction::Axis;
-using Buffer = Dataflow::Buffer;
 using Step = Dataflow::Step;
 /// Nanoseconds for each engine.
 using EngineTimes = SmallVector<double, 8>;
-
-/// About how many ops the scalar unit runs before a core's first step, and to address one operand
-/// that moves.
-constexpr double kStartingOps = 30;
-constexpr double kAddressingOps = 3;
-/// The part of a tile's time that does not shrink with it.
-constexpr double kFixedShare = 0.25;
 
 int64_t volumeOf(ArrayRef<Axis> axes) {
   return llvm::product_of(llvm::map_range(axes, [](const Axis &axis) { return axis.size; }));
@@ -50,43 +40,18 @@ int64_t runLength(ArrayRef<Axis> axes, unsigned operand) {
   return length;
 }
 
-TenonCopyWork copyWork(const TilePlan &plan, const Step &step, ArrayRef<Axis> axes) {
-  const Buffer &source = plan.dataflow.buffers[step.sources.front()];
-  const Buffer &target = plan.dataflow.buffers[step.target];
-  const uint64_t elementBytes = tn::elementBytes(target.element);
-  const int64_t run = runLength(axes, target.memory == kMainMemory ? step.sources.size() : 0);
-  return {.from_memory = source.memory,
-          .to_memory = target.memory,
-          .bytes = volumeOf(axes) * elementBytes,
-          .run_bytes = run * elementBytes,
-          .cores = static_cast<uint32_t>(std::min<int64_t>(plan.tileCount, plan.machine.cores)),
-          .engine = step.engine};
-}
-
-TenonTileWork tileWork(const TilePlan &plan, const Step &step, ArrayRef<Axis> axes) {
-  auto sizeOf = [&](size_t axis) { return static_cast<uint64_t>(axes[axis].size); };
+/// One instruction of the step at `position`.
+Duration durationOf(const TilePlan &plan, unsigned position, ArrayRef<Axis> axes,
+                    const TileCounts &counts, StepCosts &costs) {
+  const Step &step = plan.dataflow.steps[position];
+  if (costs.isCopy(position)) {
+    const bool isStore = plan.dataflow.buffers[step.target].memory == kMainMemory;
+    const int64_t run = runLength(axes, isStore ? step.sources.size() : 0);
+    return costs.copy(position, volumeOf(axes), run, counts.busyCores);
+  }
   if (step.kind == Step::Kind::Contract)
-    return {.kind = TENON_TILE_CONTRACT,
-            .engine = step.engine,
-            .type = toElementType(plan.dataflow.buffers[step.sources.front()].element),
-            .m = sizeOf(0),
-            .n = sizeOf(1),
-            .k = sizeOf(2)};
-
-  Type widest = plan.dataflow.buffers[step.target].element;
-  for (const unsigned source : step.sources)
-    if (tn::elementBytes(plan.dataflow.buffers[source].element) > tn::elementBytes(widest))
-      widest = plan.dataflow.buffers[source].element;
-  const std::optional<tn::MapKind> kind = tn::symbolizeMapKind(step.operation);
-  const bool slow = step.kind == Step::Kind::Gather || (kind && isSlow(*kind));
-  return {.kind = TENON_TILE_MAP,
-          .engine = step.engine,
-          .type = toElementType(widest),
-          .m = static_cast<uint64_t>(volumeOf(axes.drop_back())),
-          .n = sizeOf(axes.size() - 1),
-          .k = 1,
-          .simple_operations = slow ? 0U : 1U,
-          .slow_operations = slow ? 1U : 0U};
+    return costs.compute(position, axes[0].size, axes[1].size, axes[2].size);
+  return costs.compute(position, volumeOf(axes.drop_back()), axes.back().size);
 }
 
 /// The time of one run of a step.
@@ -118,11 +83,10 @@ bool isInReduction(const Step &step) {
 /// One tile, in which each step takes the given time.
 class TileModel {
 public:
-  TileModel(const TilePlan &plan, ArrayRef<StepTime> times)
+  TileModel(const TilePlan &plan, const TileCounts &counts, ArrayRef<StepTime> times)
       : plan_(plan), steps_(plan.dataflow.steps), times_(times),
-        outerCount_(effectiveTileCount(plan.nest, plan.schedule, plan.dataflow.outerLoops)),
-        innerCount_(outerCount_ *
-                    effectiveTileCount(plan.nest, plan.schedule, plan.dataflow.innerLoops)),
+        outerCount_(counts.effective(plan.dataflow.outerLoops)),
+        innerCount_(outerCount_ * counts.effective(plan.dataflow.innerLoops)),
         reductionLoad_(loadOf(isInReduction)), reductionPeriod_(reductionPeriod()) {}
 
   double latency() const {
@@ -158,8 +122,8 @@ private:
 
   bool touchesMainMemory(const Step &step) const {
     const auto &buffers = plan_.dataflow.buffers;
-    return buffers[step.target].access ||
-           (!step.sources.empty() && buffers[step.sources[0]].access);
+    return buffers[step.target].memory == kMainMemory ||
+           (!step.sources.empty() && buffers[step.sources[0]].memory == kMainMemory);
   }
 
   Load loadOf(function_ref<bool(const Step &)> isCounted) const {
@@ -245,68 +209,36 @@ double issueTime(const TilePlan &plan, unsigned position, const Instruction &ins
          plan.machine.issueNs;
 }
 
-/// How many whole tiles the busiest core's share amounts to. A short tile counts for less only if
-/// every share has its part of those.
-double effectiveShare(const TilePlan &plan) {
-  auto share = static_cast<double>(plan.tilesPerCore);
-  int64_t cycle = 1;
-  for (const unsigned loop : llvm::reverse(plan.schedule.order)) {
-    const int64_t count = plan.schedule.tileCount(plan.nest, loop);
-    cycle *= count;
-    if (cycle <= plan.tilesPerCore)
-      share *= effectiveTileCount(plan.nest, plan.schedule, loop) / static_cast<double>(count);
-  }
-  return std::max(share, 1.0);
-}
-
 /// Spreads the steps that consecutive tiles share over the tiles after a core's first.
-void amortize(const TilePlan &plan, MutableArrayRef<StepTime> times) {
+void amortize(const TilePlan &plan, const TileCounts &counts, MutableArrayRef<StepTime> times) {
   for (auto [step, time] : llvm::zip_equal(plan.dataflow.steps, times)) {
-    const int64_t runs = llvm::divideCeilSigned(plan.tilesPerCore, plan.tileRunOf(step));
-    const double share = static_cast<double>(runs - 1) / static_cast<double>(plan.tilesPerCore - 1);
+    const double share = counts.shareOfLaterTiles(plan.tileRunOf(step));
     time = {time.busy * share, time.latency * share, time.issue * share};
   }
 }
 
 } // namespace
 
-double effectiveTileCount(const LoopNest &nest, const Schedule &schedule,
-                          ArrayRef<unsigned> loops) {
-  double count = 1;
-  for (const unsigned loop : loops) {
-    double whole = 0;
-    const double part = std::modf(static_cast<double>(nest.extents[loop]) /
-                                      static_cast<double>(schedule.tiles[loop]),
-                                  &whole);
-    count *= whole + (part > 0 ? std::lerp(kFixedShare, 1.0, part) : 0);
-  }
-  return count;
-}
-
-FailureOr<double> predictTime(const TilePlan &plan, const Backend &backend) {
+double predictTime(const TilePlan &plan, const TileCounts &counts, StepCosts &costs) {
   SmallVector<StepTime, 24> times(plan.dataflow.steps.size());
   for (auto [position, step] : llvm::enumerate(plan.dataflow.steps)) {
     if (step.kind == Step::Kind::Claim)
       continue;
-    const std::optional<Instruction> instruction = Instruction::of(plan, step, plan.schedule.tiles);
+    const std::optional<Instruction> instruction = Instruction::of(plan, step, plan.tiling.tiles);
     if (!instruction)
       return HUGE_VAL;
-    const FailureOr<Duration> each =
-        plan.machine.engines[step.engine].kind == TENON_ENGINE_DMA
-            ? backend.duration(copyWork(plan, step, instruction->axes))
-            : backend.duration(tileWork(plan, step, instruction->axes));
-    if (failed(each))
-      return failure();
+    const Duration each = durationOf(plan, position, instruction->axes, counts, costs);
     const auto repeats = static_cast<double>(volumeOf(instruction->repeats));
-    times[position] = {repeats * (each->total - each->latency), each->latency,
+    times[position] = {repeats * (each.total - each.latency), each.latency,
                        issueTime(plan, position, *instruction)};
   }
 
-  const double first = kStartingOps * plan.machine.issueNs + TileModel(plan, times).latency();
-  if (plan.tilesPerCore == 1)
+  const double first =
+      kStartingOps * plan.machine.issueNs + TileModel(plan, counts, times).latency();
+  if (counts.perCore == 1)
     return first;
-  amortize(plan, times);
-  return first + (effectiveShare(plan) - 1) * TileModel(plan, times).period();
+  amortize(plan, counts, times);
+  return first + (counts.effectivePerCore - 1) * TileModel(plan, counts, times).period();
 }
 
 } // namespace tenon

@@ -1,56 +1,72 @@
-// The decisions that turn a loop nest into code: its tile sizes and its loop order.
+// All that the schedule stage decides for a kernel, and how the later stages read it back.
 #pragma once
 
-#include "core/schedule/LoopNest.h"
+#include "core/schedule/Chain.h"
+#include "core/schedule/Dataflow.h"
+#include "core/schedule/Tiling.h"
+
+#include <cmath>
 
 namespace tenon {
 
-/// Cores share the tiles of the parallel loops, and each runs the reduction loops inside a tile.
-/// The last tile along a loop may be smaller than the others.
-struct Schedule {
-  /// For each loop.
-  llvm::SmallVector<int64_t> tiles;
-  /// The parallel loops, from the outermost.
-  Loops order;
-  /// The loop whose elements lie side by side in a tile.
-  unsigned lanes = 0;
-  /// At loop level, the most elements of that loop in one vector; otherwise 1.
-  int64_t width = 1;
-
-  /// The schedule that `attach` left on the nest.
-  static Schedule of(const LoopNest &nest);
-  void attach(const LoopNest &nest) const;
-
-  int64_t tileCount(const LoopNest &nest, unsigned loop) const {
-    return llvm::divideCeilSigned(nest.extents[loop], tiles[loop]);
-  }
-  int64_t tileCount(const LoopNest &nest, llvm::ArrayRef<unsigned> loops) const;
+struct TileChoice {
+  Tiling tiling;
+  /// Only at tile level.
+  std::optional<Staging> staging;
+  /// As predicted for the busiest core; infinite if nothing fits.
+  double nanoseconds = HUGE_VAL;
 };
 
-/// An access in terms of tiles.
-struct TiledAccess {
-  int64_t offset = 0;
-  /// For each loop: the distance to the next tile, and to the next element in a tile.
-  llvm::SmallVector<int64_t> tileSteps;
-  llvm::SmallVector<int64_t> strides;
+/// The tiles are those of the nest in its new order.
+struct NestSchedule : TileChoice {
+  LoopOrder order;
 };
 
-TiledAccess tiledAccess(const LoopNest &nest, const Schedule &schedule, const Access &access);
+struct CoreRange {
+  int64_t first = 0;
+  int64_t count = 1;
 
-/// The loops other than the lanes loop that `access` uses.
-Loops loopsAcrossLanes(const LoopNest &nest, const Schedule &schedule, const Access &access);
+  int64_t end() const { return first + count; }
+};
 
-/// A packed constant is stored in the order in which it is read: a panel for each tile of the
-/// lanes loop, then the other loops that it uses, then the lanes. The last panel ends in zeros.
-/// Returns the sizes of those dimensions.
-llvm::SmallVector<int64_t> packedShape(const LoopNest &nest, const Schedule &schedule,
-                                       const Access &access);
+struct ChainSchedule {
+  /// Unless the chain is one nest.
+  std::optional<Blocking> blocking;
+  llvm::SmallVector<NestSchedule, 1> nests;
+  /// They share the blocks, or the tiles of the one nest.
+  CoreRange cores;
+  /// Those that use main memory while one of the nests runs, but not for it.
+  int64_t otherCores = 0;
+  double nanoseconds = HUGE_VAL;
 
-/// The factor of a contraction that would be packed if `lanes` were the lanes loop: the only one
-/// to use that parallel loop, if it is a constant that the kernel reads nowhere else.
-mlir::BlockArgument packableFactor(const LoopNest &nest, unsigned lanes);
+  /// The chain's nests as they were scheduled: cut to a block, and with their allotments.
+  Chain nestsOf(const Chain &chain) const;
 
-/// The number of elements in each of the kernel's buffers, with packing counted.
-llvm::SmallVector<int64_t> bufferSizesOf(mlir::func::FuncOp kernel);
+  /// Records it on the last statement of each group.
+  void attach(const Chain &chain) const;
+};
+
+/// A nest that is ready to lower: cut to a block if it has one, and in the scheduler's order.
+struct ScheduledNest {
+  LoopNest nest;
+  NestSchedule schedule;
+
+  ScheduledNest inShortBlock() const;
+};
+
+struct ScheduledChain {
+  std::optional<Blocking> blocking;
+  /// For each loop of the band: null, or its extent in terms of the kernel's symbols.
+  llvm::SmallVector<mlir::AffineExpr> boundedExtents;
+  Locals locals;
+  llvm::SmallVector<ScheduledNest, 1> nests;
+  CoreRange cores;
+
+  /// Of the buffers that hold its spilled tensors, in the order of `Locals::scratch`.
+  llvm::SmallVector<mlir::ShapedType> scratchTypes() const;
+};
+
+/// A kernel's chains, with the schedules that were attached to them.
+llvm::SmallVector<ScheduledChain, 1> scheduledChainsOf(mlir::func::FuncOp kernel);
 
 } // namespace tenon

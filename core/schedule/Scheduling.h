@@ -1,17 +1,21 @@
 // The schedule stage.
 #pragma once
 
-#include "core/target/Backend.h"
+#include "core/schedule/Scheduler.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
 namespace tenon {
 
-/// Gives each of the kernel's nests its cheapest schedule, and marks the arguments to pack. At
-/// tile level it also records the cycles that it predicts.
-mlir::LogicalResult scheduleKernel(mlir::ModuleOp kernel, const Backend &backend);
+/// Records the schedule of each of the kernel's chains. At tile level it also records the cycles
+/// that the quick search predicts.
+mlir::LogicalResult scheduleKernel(mlir::ModuleOp kernel, const Scheduler &scheduler,
+                                   hal::Search search);
 
-/// Passes each launch the packed form of the constants that its scheduled kernel marks.
+/// Gives each launch a further result, which nothing reads, for each scratch buffer of its kernel.
+void addScratch(mlir::func::FuncOp main);
+
+/// Passes each launch the packed form of the constants that its scheduled kernel packs.
 void packConstants(mlir::func::FuncOp main);
 
 /// Records each device's roofline on the model: the larger of the cycles that its MACs take at the

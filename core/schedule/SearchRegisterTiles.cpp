@@ -17,9 +17,9 @@ constexpr double kUnhiddenShare = 0.25;
 /// A tile is some vectors along the lanes loop and, for a reduction, some rows along another loop.
 class RegisterSearch {
 public:
-  RegisterSearch(const LoopNest &nest, const Backend &backend, const sdk::Engine &engine,
+  RegisterSearch(const LoopNest &nest, const Advisor &advisor, const sdk::Engine &engine,
                  const sdk::Memory &registers)
-      : nest_(nest), machine_(backend.machine()), contest_(backend),
+      : nest_(nest), machine_(advisor.machine()), advisor_(advisor),
         engine_(&engine - machine_.engines.data()),
         registerCount_(static_cast<int64_t>(registers.size / registers.alignment)),
         epilogue_(nest.expression(nest.stored)), widestType_(nest.stored.getType()) {
@@ -32,103 +32,98 @@ public:
                                       tn::elementBytes(widestType_));
   }
 
-  FailureOr<Schedule> run() {
-    for (const unsigned lanes : llvm::reverse(llvm::seq(nest_.loopCount()))) {
-      const int64_t vectorsInLoop = llvm::divideCeilSigned(nest_.extents[lanes], width_);
-      const int64_t mostVectors = std::min(nest_.reduction ? kMaxVectors : 1, vectorsInLoop);
-      for (int64_t vectors = 1; vectors <= mostVectors; ++vectors)
-        offerRows(lanes, vectors);
-    }
-    return contest_.winner(nest_);
+  TileChoice run() {
+    const int64_t vectorsInLoop = llvm::divideCeilSigned(nest_.extents[nest_.lanes], width_);
+    const int64_t mostVectors = std::min(nest_.reduction ? kMaxVectors : 1, vectorsInLoop);
+    for (int64_t vectors = 1; vectors <= mostVectors; ++vectors)
+      offerRows(vectors);
+    return best_;
   }
 
 private:
-  void offerRows(unsigned lanes, int64_t vectors) {
-    Schedule schedule{SmallVector<int64_t>(nest_.loopCount(), 1), nest_.parallelLoops(), lanes,
-                      width_};
-    schedule.tiles[lanes] = std::min(nest_.extents[lanes], vectors * width_);
-    packed_ = packableFactor(nest_, lanes);
-    offerOrders(schedule);
+  void offerRows(int64_t vectors) {
+    Tiling tiling{SmallVector<int64_t>(nest_.loopCount(), 1), width_};
+    tiling.tiles[nest_.lanes] = std::min(nest_.extents[nest_.lanes], vectors * width_);
+    offer(tiling);
     if (!nest_.isContraction())
       return;
 
     // Each accumulator has a register, as do one row of one factor and one element of the other.
     const int64_t mostRows = (registerCount_ - vectors - 1) / vectors;
     for (const unsigned loop : nest_.parallelLoops()) {
-      if (loop == lanes)
+      if (loop == nest_.lanes)
         continue;
       for (int64_t rows = 2; rows <= std::min(mostRows, nest_.extents[loop]); ++rows) {
-        schedule.tiles[loop] = rows;
-        offerOrders(schedule);
+        tiling.tiles[loop] = rows;
+        offer(tiling);
       }
-      schedule.tiles[loop] = 1;
+      tiling.tiles[loop] = 1;
     }
   }
 
-  /// The result's own order, and each that brings one loop to the outside.
-  void offerOrders(Schedule schedule) {
-    const double compute = computeCost(schedule);
-    for (const unsigned outermost : nest_.parallelLoops()) {
-      schedule.order = nest_.parallelLoops();
-      std::rotate(schedule.order.begin(), schedule.order.begin() + outermost,
-                  schedule.order.begin() + outermost + 1);
-      const double traffic = trafficCost(schedule);
-      contest_.offer(schedule,
-                     std::max(compute, traffic) + kUnhiddenShare * std::min(compute, traffic));
-    }
+  /// The first of equals wins.
+  void offer(const Tiling &tiling) {
+    const int64_t cores =
+        std::min(nest_.allotment.cores, tiling.tileCount(nest_, nest_.parallelLoops()));
+    const double compute = computeCost(tiling);
+    const double traffic = trafficCost(tiling, cores + nest_.allotment.otherCores);
+    const double total = std::max(compute, traffic) + kUnhiddenShare * std::min(compute, traffic);
+    if (const double share = total / static_cast<double>(cores); share < best_.nanoseconds)
+      best_ = {.tiling = tiling, .nanoseconds = share};
   }
 
   /// Sums over the whole tiles and the remainders, which are compiled at their own sizes.
-  double computeCost(const Schedule &schedule) {
-    SmallVector<int64_t> sizes = schedule.tiles;
-    return sumOverTiles(schedule, sizes, 0);
+  double computeCost(const Tiling &tiling) {
+    SmallVector<int64_t> sizes = tiling.tiles;
+    return sumOverTiles(tiling, sizes, 0);
   }
 
-  double sumOverTiles(const Schedule &schedule, SmallVector<int64_t> &sizes, unsigned loop) {
+  double sumOverTiles(const Tiling &tiling, SmallVector<int64_t> &sizes, unsigned loop) {
     if (loop == nest_.parallelCount)
-      return tileCost(schedule, sizes);
-    sizes[loop] = schedule.tiles[loop];
+      return tileCost(tiling, sizes);
+    sizes[loop] = tiling.tiles[loop];
     const int64_t wholeTiles = nest_.extents[loop] / sizes[loop];
-    const double cost = static_cast<double>(wholeTiles) * sumOverTiles(schedule, sizes, loop + 1);
-    sizes[loop] = nest_.extents[loop] % schedule.tiles[loop];
-    return sizes[loop] == 0 ? cost : cost + sumOverTiles(schedule, sizes, loop + 1);
+    const double cost = static_cast<double>(wholeTiles) * sumOverTiles(tiling, sizes, loop + 1);
+    sizes[loop] = nest_.extents[loop] % tiling.tiles[loop];
+    return sizes[loop] == 0 ? cost : cost + sumOverTiles(tiling, sizes, loop + 1);
   }
 
-  double tileCost(const Schedule &schedule, ArrayRef<int64_t> sizes) {
-    const unsigned lanes = schedule.lanes;
+  double tileCost(const Tiling &tiling, ArrayRef<int64_t> sizes) {
+    const unsigned lanes = nest_.lanes;
     const int64_t resultLanes = nest_.isParallel(lanes) ? sizes[lanes] : 1;
     const int64_t rows = tileVolume(sizes, nest_.parallelLoops()) / resultLanes;
     TenonTileWork epilogue = mapWork(epilogue_, lanes, rows, resultLanes);
-    epilogue.simple_operations += accessOperations(nest_.write, lanes, resultLanes);
+    for (const Access &write : nest_.writes)
+      epilogue.simple_operations += accessOperations(write, lanes, resultLanes);
     if (!nest_.reduction)
-      return contest_.cost(epilogue);
+      return advisor_.cost(epilogue);
 
     // Folding the lanes of an accumulator into one takes a shuffle and an operation for each
     // halving.
     if (!nest_.isParallel(lanes))
       epilogue.simple_operations += 2 * llvm::Log2_64_Ceil(sizes[lanes]);
-    const int64_t steps = schedule.tileCount(nest_, nest_.reductionLoops());
-    if (isOuterProduct(schedule))
-      return contest_.cost(epilogue) + contest_.cost(productWork(rows, sizes[lanes], steps));
+    const int64_t steps = tiling.tileCount(nest_, nest_.reductionLoops());
+    if (isOuterProduct(tiling))
+      return advisor_.cost(epilogue) + advisor_.cost(productWork(rows, sizes[lanes], steps));
     TenonTileWork terms = mapWork(term_, lanes, rows * steps, sizes[lanes]);
     terms.simple_operations += 1;
     // However little a step does, it waits for the step before it, as a product's does.
-    const double latency = contest_.cost(productWork(rows, sizes[lanes], steps));
-    return contest_.cost(epilogue) + std::max(latency, contest_.cost(terms));
+    const double latency = advisor_.cost(productWork(rows, sizes[lanes], steps));
+    return advisor_.cost(epilogue) + std::max(latency, advisor_.cost(terms));
   }
 
   /// Whether each step multiplies contiguous vectors that all rows share by a scalar for each row.
-  bool isOuterProduct(const Schedule &schedule) const {
-    if (!nest_.isContraction() || !nest_.isParallel(schedule.lanes))
+  bool isOuterProduct(const Tiling &tiling) const {
+    if (!nest_.isContraction() || !nest_.isParallel(nest_.lanes))
       return false;
     auto [scalars, vectors] = *nest_.reduction->factors;
-    if (nest_.read(scalars).uses(schedule.lanes))
+    if (nest_.read(scalars).uses(nest_.lanes))
       std::swap(scalars, vectors);
     auto isShared = [&](unsigned loop) {
-      return loop == schedule.lanes || schedule.tiles[loop] == 1 || !nest_.read(vectors).uses(loop);
+      return loop == nest_.lanes || tiling.tiles[loop] == 1 || !nest_.read(vectors).uses(loop);
     };
-    return !nest_.read(scalars).uses(schedule.lanes) &&
-           (vectors == packed_ || nest_.read(vectors).strides[schedule.lanes] == 1) &&
+    return !nest_.read(scalars).uses(nest_.lanes) &&
+           (nest_.read(vectors).isPacked || nest_.read(vectors).strides[nest_.lanes] == 1) &&
            llvm::all_of(nest_.parallelLoops(), isShared);
   }
 
@@ -147,7 +142,7 @@ private:
     for (const Value value : values) {
       if (nest_.reads.contains(value))
         work.simple_operations +=
-            value == packed_ ? 1 : readOperations(nest_.read(value), lanes, n);
+            nest_.read(value).isPacked ? 1 : readOperations(nest_.read(value), lanes, n);
       else if (auto map = value.getDefiningOp<tn::MapOp>())
         ++(isSlow(map.getKind()) ? work.slow_operations : work.simple_operations);
     }
@@ -168,68 +163,66 @@ private:
   uint32_t operationsByLane(int64_t size) const { return 2 * std::min(size, width_); }
 
   /// The time to fill each cache from the memory above it.
-  double trafficCost(const Schedule &schedule) {
+  double trafficCost(const Tiling &tiling, int64_t cores) {
     double total = 0;
     uint32_t above = 0;
     for (auto [index, memory] : llvm::enumerate(machine_.memories)) {
       if (memory.kind != TENON_MEMORY_CACHE)
         continue;
-      const uint64_t bytes = traffic(schedule, kUsableCache * static_cast<double>(memory.size));
+      const uint64_t bytes = traffic(tiling, kUsableCache * static_cast<double>(memory.size));
       const auto cache = static_cast<uint32_t>(index);
-      total += contest_.cost(TenonCopyWork{.from_memory = above,
+      total += advisor_.cost(TenonCopyWork{.from_memory = above,
                                            .to_memory = cache,
                                            .bytes = bytes,
                                            .run_bytes = bytes,
-                                           .cores = 1});
+                                           .cores = static_cast<uint32_t>(cores)});
       above = cache;
     }
     return total;
   }
 
   /// Grows the working set from one tile outward. While one iteration of a loop fits the cache,
-  /// what the next iteration shares with it is still there. Each loop outside reloads everything.
-  uint64_t traffic(const Schedule &schedule, double capacity) const {
+  /// what the next iteration shares with it is still there. Each loop outside reloads everything,
+  /// but for a chain's local tensors if they all fit.
+  uint64_t traffic(const Tiling &tiling, double capacity) const {
     SmallVector<int64_t> sizes = nest_.extents;
-    for (const unsigned loop : schedule.order)
-      sizes[loop] = schedule.tiles[loop];
-    ArrayRef<unsigned> outer = schedule.order;
-    for (; !outer.empty() && static_cast<double>(footprint(sizes)) <= capacity;
-         outer = outer.drop_back())
+    Loops outer = nest_.parallelLoops();
+    for (const unsigned loop : outer)
+      sizes[loop] = tiling.tiles[loop];
+    for (;
+         !outer.empty() && static_cast<double>(footprint(sizes, /*countsLocals=*/true)) <= capacity;
+         outer.pop_back())
       sizes[outer.back()] = nest_.extents[outer.back()];
-    return footprint(sizes) * schedule.tileCount(nest_, outer);
+    const bool reloadsLocals = static_cast<double>(nest_.allotment.reservedBytes) > capacity;
+    return footprint(sizes, reloadsLocals) * tiling.tileCount(nest_, outer);
   }
 
-  int64_t footprint(ArrayRef<int64_t> sizes) const {
-    int64_t bytes = elementsTouched(nest_.write, sizes) * tn::elementBytes(nest_.stored.getType());
-    for (const auto &[value, access] : nest_.reads)
-      bytes += elementsTouched(access, sizes) * tn::elementBytes(value.getType());
-    return bytes;
+  int64_t footprint(ArrayRef<int64_t> sizes, bool countsLocals) const {
+    return bytesTouched(nest_, sizes, /*isLocal=*/false) +
+           (countsLocals ? bytesTouched(nest_, sizes, /*isLocal=*/true) : 0);
   }
 
   const LoopNest &nest_;
   const sdk::Machine &machine_;
-  Contest contest_;
+  const Advisor &advisor_;
   uint32_t engine_;
   int64_t registerCount_;
   SmallVector<Value> term_;
   SmallVector<Value> epilogue_;
   Type widestType_;
   int64_t width_ = 1;
-  /// The factor that is packed under the lanes loop now being tried.
-  Value packed_;
+  TileChoice best_;
 };
 
 } // namespace
 
-FailureOr<Schedule> searchRegisterTiles(const LoopNest &nest, const Backend &backend) {
-  const sdk::Engine *engine = backend.machine().findEngine(TENON_ENGINE_VECTOR);
-  const std::vector<sdk::Memory> &memories = backend.machine().memories;
+TileChoice searchRegisterTiles(const LoopNest &nest, const Advisor &advisor) {
+  const sdk::Engine *engine = advisor.machine().findEngine(TENON_ENGINE_VECTOR);
+  const std::vector<sdk::Memory> &memories = advisor.machine().memories;
   const auto registers = std::ranges::find(memories, TENON_MEMORY_REGISTERS, &sdk::Memory::kind);
   if (!engine || registers == memories.end())
-    return emitError(nest.root->getLoc())
-           << "'" << backend.name()
-           << "' asks for loops, but describes no vector engine or registers";
-  return RegisterSearch(nest, backend, *engine, *registers).run();
+    return {};
+  return RegisterSearch(nest, advisor, *engine, *registers).run();
 }
 
 } // namespace tenon

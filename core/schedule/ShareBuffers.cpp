@@ -38,7 +38,7 @@ private:
   bool isDeadAfter(unsigned index, size_t position) const {
     const Buffer &buffer = dataflow_.buffers[index];
     auto isOwn = [&](unsigned loop) { return llvm::is_contained(buffer.loops, loop); };
-    return lastUse_.at(index) == position && buffer.windows.empty() &&
+    return !buffer.access && lastUse_.at(index) == position && buffer.windows.empty() &&
            scopeOf(phases_.at(index)) == scopeOf(dataflow_.steps[position].phase) &&
            (!buffer.holdsInput || llvm::all_of(nest_.parallelLoops(), isOwn));
   }
@@ -62,6 +62,8 @@ private:
 
   unsigned takeFree(const Step &step) {
     const Buffer &wanted = dataflow_.buffers[step.target];
+    if (wanted.access)
+      return step.target;
     for (auto *index = free_.end(); index-- != free_.begin();) {
       const Buffer &buffer = dataflow_.buffers[*index];
       if (buffer.element == wanted.element && buffer.loops == wanted.loops &&

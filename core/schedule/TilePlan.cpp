@@ -21,8 +21,8 @@ uint64_t slotBytes(const Buffer &buffer, const Ring &ring) {
 /// How many consecutive tiles need the same elements of an input.
 int64_t tileRunOf(const TilePlan &plan, const Buffer &buffer) {
   int64_t run = 1;
-  for (const unsigned loop : llvm::reverse(plan.schedule.order)) {
-    const int64_t count = plan.schedule.tileCount(plan.nest, loop);
+  for (const unsigned loop : llvm::reverse(llvm::seq(plan.nest.parallelCount))) {
+    const int64_t count = plan.tiling.tileCount(plan.nest, loop);
     if (count > 1 && llvm::is_contained(buffer.loops, loop))
       break;
     run *= count;
@@ -37,17 +37,16 @@ int64_t runsPerCore(const TilePlan &plan, int64_t run) {
 
 Ring smallestRing(const TilePlan &plan, const Buffer &buffer, const Staging &staging) {
   Ring ring;
-  if (buffer.memory == kMainMemory)
+  if (buffer.access)
     return ring;
-  ring.slotElements = Layout(plan, buffer, plan.schedule.tiles).elements;
+  ring.slotElements = Layout(plan, buffer, plan.tiling.tiles).elements;
   const Dataflow::Step &writer = plan.dataflow.steps[buffer.writer];
   if (writer.phase == Phase::Setup)
     return ring;
 
-  ring.fillingsPerTile =
-      plan.schedule.tileCount(plan.nest, plan.dataflow.loopsAround(writer.phase));
+  ring.fillingsPerTile = plan.tiling.tileCount(plan.nest, plan.dataflow.loopsAround(writer.phase));
   if (buffer.holdsInput && plan.tilesPerCore > 1) {
-    const bool isFirstCopy = plan.dataflow.buffers[writer.sources.front()].memory == kMainMemory;
+    const bool isFirstCopy = plan.dataflow.buffers[writer.sources.front()].access.has_value();
     if (ring.fillingsPerTile == 1 || (isFirstCopy && staging.keepsFactors))
       ring.tileRun = tileRunOf(plan, buffer);
   }
@@ -61,7 +60,7 @@ Ring smallestRing(const TilePlan &plan, const Buffer &buffer, const Staging &sta
 void addSpareSlots(TilePlan &plan) {
   SmallVector<unsigned, 16> shared;
   for (auto [index, buffer] : llvm::enumerate(plan.dataflow.buffers))
-    if (buffer.memory != kMainMemory && !buffer.lastReaders.empty())
+    if (!buffer.access && !buffer.lastReaders.empty())
       shared.push_back(index);
   llvm::sort(shared, [&](unsigned a, unsigned b) {
     return std::pair(plan.rings[b].fillings, a) < std::pair(plan.rings[a].fillings, b);
@@ -81,7 +80,7 @@ void addSpareSlots(TilePlan &plan) {
 }
 
 void assignAddresses(TilePlan &plan) {
-  SmallVector<uint64_t, 8> next(plan.bytesUsed.size(), 0);
+  SmallVector<uint64_t, 8> next = reservedBytesOf(plan.nest, plan.machine);
   for (auto [buffer, ring] : llvm::zip_equal(plan.dataflow.buffers, plan.rings)) {
     ring.address = next[buffer.memory];
     next[buffer.memory] += ring.slots() * slotBytes(buffer, ring);
@@ -90,12 +89,19 @@ void assignAddresses(TilePlan &plan) {
 
 } // namespace
 
+SmallVector<uint64_t, 8> reservedBytesOf(const LoopNest &nest, const sdk::Machine &machine) {
+  SmallVector<uint64_t, 8> bytes(machine.memories.size(), 0);
+  if (nest.allotment.reservedBytes > 0)
+    bytes[*localMemoryOf(machine)] = nest.allotment.reservedBytes;
+  return bytes;
+}
+
 TilePlan::TilePlan(const LoopNest &nest, const Dataflow &dataflow, const sdk::Machine &machine,
-                   const Schedule &schedule, const Staging &staging)
-    : nest(nest), dataflow(dataflow), machine(machine), schedule(schedule),
-      tileCount(schedule.tileCount(nest, schedule.order)),
-      tilesPerCore(llvm::divideCeilSigned(tileCount, int64_t{machine.cores})),
-      bytesUsed(machine.memories.size(), 0) {
+                   const Tiling &tiling, const Staging &staging)
+    : nest(nest), dataflow(dataflow), machine(machine), tiling(tiling),
+      tileCount(tiling.tileCount(nest, nest.parallelLoops())),
+      tilesPerCore(llvm::divideCeilSigned(tileCount, nest.allotment.cores)),
+      bytesUsed(reservedBytesOf(nest, machine)) {
   for (const Buffer &buffer : dataflow.buffers) {
     const Ring &ring = rings.emplace_back(smallestRing(*this, buffer, staging));
     bytesUsed[buffer.memory] += ring.slots() * slotBytes(buffer, ring);

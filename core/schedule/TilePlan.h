@@ -1,13 +1,13 @@
-// A dataflow at given tile sizes and in a given order: where its buffers lie, how often they are
+// A dataflow at given tile sizes: where its buffers lie, how often they are
 // filled, and who waits for whom. The prediction of its time and its lowering read the same plan.
 #pragma once
 
 #include "core/schedule/Dataflow.h"
-#include "core/schedule/Schedule.h"
+#include "core/schedule/Tiling.h"
 
 namespace tenon {
 
-/// Each core takes an even share of the tiles, which are numbered in the schedule's order.
+/// Each of the nest's cores takes an even share of the tiles, which are numbered in loop order.
 struct TilePlan {
   /// A scratchpad buffer is a ring of slots, and each filling takes the next one.
   struct Ring {
@@ -40,7 +40,7 @@ struct TilePlan {
   const LoopNest &nest;
   const Dataflow &dataflow;
   const sdk::Machine &machine;
-  const Schedule &schedule;
+  const Tiling &tiling;
 
   int64_t tileCount = 0;
   int64_t tilesPerCore = 0;
@@ -53,7 +53,7 @@ struct TilePlan {
 
   /// Places the buffers, with as many spare slots as fit, and then synchronizes the engines.
   TilePlan(const LoopNest &nest, const Dataflow &dataflow, const sdk::Machine &machine,
-           const Schedule &schedule, const Staging &staging);
+           const Tiling &tiling, const Staging &staging);
 
   /// A memory that is too small. The plan is then incomplete.
   std::optional<unsigned> overflowingMemory() const;
@@ -61,6 +61,9 @@ struct TilePlan {
   /// A step runs only for the first tile of this many.
   int64_t tileRunOf(const Dataflow::Step &step) const { return rings[step.target].tileRun; }
 };
+
+/// For each memory, the bytes at its start that hold the tensors of the nest's chain.
+llvm::SmallVector<uint64_t, 8> reservedBytesOf(const LoopNest &nest, const sdk::Machine &machine);
 
 /// The fewest waits that order all of a placed plan's accesses to scratchpads.
 llvm::SmallVector<TilePlan::Wait, 16> synchronize(const TilePlan &plan);

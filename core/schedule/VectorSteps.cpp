@@ -156,11 +156,11 @@ unsigned VectorSteps::computeGather(Value value) {
   const unsigned indices = compute(index);
   const Loops loops = loopsOf(indices, &access);
 
-  auto kernel = nest_.root->getParentOfType<func::FuncOp>();
-  const int64_t size = bufferTypesOf(kernel)[*access.buffer].getNumElements() - access.offset;
+  const int64_t size = cast<ShapedType>(access.tensor.getType()).getNumElements() - access.offset;
   const auto room = static_cast<int64_t>(builder_.machine().memories[memory()].size);
   if (engine_->hasFlags(TENON_ENGINE_GATHERS) && stride == 1 && loopsOf({}, &access).empty() &&
-      size > 1 && size * tn::elementBytes(value.getType()) <= room / kTableShare) {
+      !access.movesWithBlocks() && size > 1 &&
+      size * tn::elementBytes(value.getType()) <= room / kTableShare) {
     const unsigned table = builder_.loadTable(value, size, memory());
     const unsigned target = addBuffer(value.getType(), loops);
     return builder_.addStep(Kind::Gather, phase_, *engine_, {table, indices}, target).target;

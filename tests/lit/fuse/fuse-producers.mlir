@@ -1,4 +1,5 @@
-// RUN: tenon-opt %s --target=cpu --tenon-place --tenon-fuse --split-input-file | FileCheck %s
+// RUN: tenon-opt %s --target=cpu --tenon-place --tenon-fuse --split-input-file --fusion=loop \
+// RUN:   | FileCheck %s
 // RUN: tenon-opt %s --target=cpu --tenon-place --tenon-fuse --split-input-file --fusion=none \
 // RUN:   | FileCheck %s --check-prefix=NONE
 

@@ -1,4 +1,5 @@
-// RUN: tenon-opt %s --target=cpu --tenon-place --tenon-fuse --split-input-file | FileCheck %s
+// RUN: tenon-opt %s --target=cpu --tenon-place --tenon-fuse --split-input-file --fusion=loop \
+// RUN:   | FileCheck %s
 
 // A product and its epilogue write straight into the padded tensor, beside its two borders.
 // CHECK-LABEL: func.func @main

@@ -5,10 +5,8 @@
 #include "tests/unit/kernels/RandomChip.h"
 #include "tests/unit/kernels/RandomGraph.h"
 #include "tests/unit/kernels/RandomLayer.h"
+#include "tests/unit/kernels/RandomNetwork.h"
 
-#include <llvm/ADT/Sequence.h>
-
-#include <cstdlib>
 #include <unistd.h>
 
 namespace tenon::test {
@@ -20,19 +18,12 @@ class RandomChips : public testing::Test {
 protected:
   ~RandomChips() override { std::filesystem::remove(file_); }
 
-  /// TENON_RANDOM_GRAPHS asks for a longer run.
-  static auto seeds(uint32_t usual) {
-    const char *requested = std::getenv("TENON_RANDOM_GRAPHS");
-    return llvm::seq<uint32_t>(requested ? std::stoul(requested) : usual);
-  }
-
   testing::AssertionResult matchesOnChip(Graph &graph, uint32_t seed, double tolerance) {
     // Otherwise the chip's choices would follow the graph's.
     const std::string chip = generateRandomChip(~seed);
     if (const hal::Result<> written = hal::writeFileAtomically(file_, chip); !written)
       return testing::AssertionFailure() << written.error().message;
-    return graph.matchesEvaluator("npu:" + file_, FusionLevel::Loop, tolerance,
-                                  /*relativeToLargest=*/true)
+    return graph.matchesAtEveryLevel("npu:" + file_, tolerance)
            << "seed " << seed << ", on this chip:\n"
            << chip;
   }
@@ -48,7 +39,7 @@ TEST_F(RandomChips, RunEveryLayerAsTheHostDoes) {
     graph.forbidFallback();
     ASSERT_TRUE(matchesOnChip(graph, seed, tolerance));
     ASSERT_TRUE(
-        graph.matchesEvaluator("cpu", FusionLevel::Loop, tolerance, /*relativeToLargest=*/true))
+        graph.matchesEvaluator("cpu", FusionLevel::All, tolerance, /*relativeToLargest=*/true))
         << "seed " << seed;
   }
 }
@@ -58,6 +49,14 @@ TEST_F(RandomChips, RunRandomGraphs) {
     Graph graph;
     generateRandomGraph(graph, seed);
     ASSERT_TRUE(matchesOnChip(graph, seed, 1e-4));
+  }
+}
+
+TEST_F(RandomChips, RunRandomNetworks) {
+  for (const uint32_t seed : seeds(50)) {
+    Graph graph;
+    const double tolerance = generateRandomNetwork(graph, seed);
+    ASSERT_TRUE(matchesOnChip(graph, seed, tolerance));
   }
 }
 

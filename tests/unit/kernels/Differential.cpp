@@ -7,6 +7,7 @@
 #include "hal/Files.h"
 
 #include <cmath>
+#include <cstdlib>
 #include <unistd.h>
 
 using namespace mlir;
@@ -35,6 +36,11 @@ bool isClose(double actual, double expected, double tolerance, double scale) {
 }
 
 } // namespace
+
+llvm::iota_range<uint32_t> seeds(uint32_t usualCount) {
+  const char *requested = std::getenv("TENON_RANDOM_GRAPHS");
+  return llvm::seq<uint32_t>(requested ? std::stoul(requested) : usualCount);
+}
 
 Graph::Graph()
     : context_(MLIRContext::Threading::DISABLED), builder_(UnknownLoc::get(&context_), &context_) {
@@ -75,6 +81,7 @@ hal::Result<std::vector<hal::Tensor>> Graph::run(std::string_view target, hal::F
   hal::Result<hal::Compilation> compiled = compiler->compile(request);
   std::filesystem::remove(request.model);
   TENON_TRY(compiled);
+  stepCounts_[fusion] = compiled->program.steps.size();
 
   TENON_TRY_ASSIGN(hal::Executor executor, hal::Executor::create(compiled->program, registry));
   std::vector<hal::Tensor> outputs;
@@ -107,6 +114,14 @@ testing::AssertionResult Graph::matchesEvaluator(std::string_view target, hal::F
                << text();
     }
   }
+  return testing::AssertionSuccess();
+}
+
+testing::AssertionResult Graph::matchesAtEveryLevel(std::string_view target, double tolerance) {
+  for (const hal::FusionLevel level : kFusionLevels)
+    if (auto result = matchesEvaluator(target, level, tolerance, /*relativeToLargest=*/true);
+        !result)
+      return result << "at fusion level " << static_cast<int>(level) << ", ";
   return testing::AssertionSuccess();
 }
 

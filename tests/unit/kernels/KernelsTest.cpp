@@ -1,8 +1,8 @@
 #include "core/tn/Ops.h"
 #include "tests/unit/kernels/RandomGraph.h"
+#include "tests/unit/kernels/RandomNetwork.h"
 
 #include <cmath>
-#include <cstdlib>
 
 using namespace mlir;
 
@@ -13,17 +13,26 @@ using hal::FusionLevel;
 
 class Kernels : public testing::TestWithParam<const char *> {};
 
-/// TENON_RANDOM_GRAPHS asks for a longer run.
 TEST_P(Kernels, RandomGraphsMatchTheEvaluator) {
-  const char *requested = std::getenv("TENON_RANDOM_GRAPHS");
-  const uint32_t count = requested ? std::stoul(requested) : 100;
-  for (const uint32_t seed : llvm::seq(count)) {
+  for (const uint32_t seed : seeds(60)) {
     Graph graph;
     generateRandomGraph(graph, seed);
-    const FusionLevel fusion = seed % 4 == 0 ? FusionLevel::None : FusionLevel::Loop;
-    ASSERT_TRUE(graph.matchesEvaluator(GetParam(), fusion, 1e-4, /*relativeToLargest=*/true))
-        << "seed " << seed;
+    ASSERT_TRUE(graph.matchesAtEveryLevel(GetParam(), 1e-4)) << "seed " << seed;
   }
+}
+
+TEST_P(Kernels, RandomNetworksAreStitchedAndMatchTheEvaluator) {
+  std::map<FusionLevel, size_t> steps;
+  for (const uint32_t seed : seeds(20)) {
+    Graph graph;
+    const double tolerance = generateRandomNetwork(graph, seed);
+    ASSERT_TRUE(graph.matchesAtEveryLevel(GetParam(), tolerance)) << "seed " << seed;
+    for (const FusionLevel level : kFusionLevels)
+      steps[level] += graph.stepCount(level);
+  }
+  EXPECT_LT(steps[FusionLevel::Loop], steps[FusionLevel::None]);
+  EXPECT_LT(steps[FusionLevel::Stitch], steps[FusionLevel::Loop]);
+  EXPECT_LT(steps[FusionLevel::All], steps[FusionLevel::Loop]);
 }
 
 SmallVector<Type> elementTypes(Builder &builder) {

@@ -29,7 +29,7 @@ public:
     set("name", inQuotes("random"));
     choose("cores", {1, 1, 2, 3, 8});
     choose("clock_mhz", {400, 1000});
-    choose("launch_cycles", {0, 100});
+    choose("launch_cycles", {0, 100, 100000});
     choose("events", {1, 2, 4});
     writeMemories();
 

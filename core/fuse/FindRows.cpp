@@ -1,6 +1,4 @@
 #include "core/fuse/Fuse.h"
-#include "core/fuse/Statements.h"
-#include "core/tn/Types.h"
 
 #include <set>
 
@@ -11,29 +9,12 @@ namespace {
 
 using Indices = SmallVector<AffineExpr>;
 
-/// A tile spans whole rows, so after a product a long row leaves it few of them, and every core
-/// would load all of the other factor.
-constexpr int64_t kLongestRowAfterReduction = 256;
-
-/// The bytes that the values of a kernel are sure to find, in each memory that they pass through.
-uint64_t roomOn(const sdk::Machine &machine, unsigned memory) {
-  auto hasRoute = [&](sdk::Route route) {
-    return llvm::any_of(machine.engines, [&](const sdk::Engine &engine) {
-      return llvm::is_contained(engine.routes, route);
-    });
-  };
-  uint64_t room = machine.memories[memory].size;
-  if (!hasRoute({0, memory}) || !hasRoute({memory, 0}))
-    for (const sdk::Memory &other : machine.memories)
-      room = std::min(room, other.size / 2);
-  return room;
-}
-
 /// Grows a group from its last statement toward the producers, the latest first.
-class Stitcher {
+class RowFinder {
 public:
-  Stitcher(Statement root, hal::FusionLevel level)
-      : root_(root), level_(level), extents_(root.getStaticLoopRanges()) {
+  RowFinder(Statement root, bool takesAnchor, const Arbiter &arbiter)
+      : root_(root), takesAnchor_(takesAnchor), arbiter_(arbiter),
+        extents_(root.getStaticLoopRanges()) {
     add(root, Indices(root.getIndexingMapsArray().back().getResults()));
     while (!candidates_.empty())
       consider(cast<Statement>(candidates_.extract(candidates_.begin()).value()));
@@ -41,25 +22,9 @@ public:
 
   bool hasRows() const { return !row_.empty(); }
 
-  SmallVector<Operation *> members() const { return to_vector(llvm::make_first_range(loops_)); }
-
-  /// Whether one row of each value fits, even if none of them share a buffer.
-  bool fits(const sdk::Machine &machine, const sdk::Engine &engine) const {
-    const uint64_t alignment =
-        std::max<uint64_t>(machine.memories[engine.resultMemory].alignment, sizeof(int64_t));
-    uint64_t bytes = 0;
-    for (const auto &[member, loops] : loops_) {
-      const int64_t length = llvm::is_contained(loops, row_.front()) ? rowLength() : 1;
-      auto count = [&](Value value) {
-        if (value.getType().isIntOrFloat())
-          bytes += llvm::alignTo(length * tn::elementBytes(value.getType()), alignment);
-      };
-      Block *body = cast<Statement>(member).getBody();
-      llvm::for_each(body->getArguments(), count);
-      for (Operation &op : *body)
-        llvm::for_each(op.getResults(), count);
-    }
-    return row_.size() <= engine.maxRank && bytes <= roomOn(machine, engine.resultMemory);
+  Group members() const {
+    return llvm::map_to_vector<2>(llvm::reverse(llvm::make_first_range(loops_)),
+                                  llvm::CastTo<Statement>);
   }
 
 private:
@@ -75,13 +40,12 @@ private:
     return llvm::map_to_vector(loops, [&](AffineExpr loop) { return extentOf(loop); });
   }
 
-  int64_t rowLength() const { return llvm::product_of(extentsOf(row_)); }
-
   void add(Statement statement, Indices loops) {
     loops_[statement] = std::move(loops);
     for (const Value input : statement.getDpsInputs()) {
       auto producer = input.getDefiningOp<Statement>();
-      if (producer && mayFuse(level_, producer, statement))
+      if (producer && (arbiter_.allows(TENON_FUSION_MEMORY, producer, statement) ||
+                       producer == findAnchor(statement, arbiter_)))
         candidates_.insert(producer);
     }
   }
@@ -119,9 +83,7 @@ private:
     return missing;
   }
 
-  bool takesAnchor() const {
-    return !anchor_ && hasRows() && rowLength() <= kLongestRowAfterReduction;
-  }
+  bool takesAnchor() const { return takesAnchor_ && !anchor_ && hasRows(); }
 
   void consider(Statement producer) {
     std::optional<Indices> loops = indicesOf(producer);
@@ -130,7 +92,7 @@ private:
     const Indices missing = loopsMissingFrom(*loops);
     if (!isReduction(producer)) {
       // An epilogue stays with its reduction.
-      if (!missing.empty() || takesAnchor() || !findAnchor(producer, level_))
+      if (!missing.empty() || takesAnchor() || !findAnchor(producer, arbiter_))
         add(producer, *loops);
     } else if (!missing.empty()) {
       considerRowReduction(producer, *loops, missing);
@@ -151,7 +113,8 @@ private:
   }
 
   Statement root_;
-  hal::FusionLevel level_;
+  bool takesAnchor_;
+  const Arbiter &arbiter_;
   SmallVector<int64_t> extents_;
   /// For each member, its loops in terms of the root's.
   llvm::MapVector<Operation *, Indices> loops_;
@@ -163,16 +126,12 @@ private:
 
 } // namespace
 
-SmallVector<Operation *> stitchRows(Operation *last, hal::FusionLevel level,
-                                    const sdk::Machine &machine) {
-  auto root = dyn_cast<Statement>(last);
-  const sdk::Engine *engine = machine.findEngine(TENON_ENGINE_VECTOR);
-  if (!root || isReduction(root) || machine.level != TENON_LEVEL_TILE || !engine)
+Group findRows(Statement last, bool takesAnchor, const Arbiter &arbiter) {
+  // At loop level a row would not fit the registers. There such statements become a chain.
+  if (isReduction(last) || arbiter.machineOf(last).level != TENON_LEVEL_TILE)
     return {};
-  const Stitcher stitcher(root, level);
-  if (!stitcher.hasRows() || !stitcher.fits(machine, *engine))
-    return {};
-  return stitcher.members();
+  const RowFinder finder(last, takesAnchor, arbiter);
+  return finder.hasRows() ? finder.members() : Group();
 }
 
 } // namespace tenon

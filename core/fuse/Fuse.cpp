@@ -1,0 +1,28 @@
+#include "core/fuse/Fuse.h"
+
+using namespace mlir;
+
+namespace tenon {
+
+void Kernel::sort() {
+  llvm::sort(ops, std::mem_fn(&Operation::isBeforeInBlock));
+  llvm::sort(groups,
+             [](const Group &a, const Group &b) { return a.back()->isBeforeInBlock(b.back()); });
+}
+
+LogicalResult formKernels(func::FuncOp main, hal::FusionLevel level,
+                          ArrayRef<Scheduler> schedulers) {
+  const Arbiter arbiter(level, schedulers);
+  lowerToLinalg(main, llvm::map_to_vector(schedulers, [](const Scheduler &scheduler) {
+                  return &scheduler.machine();
+                }));
+  fuseProducers(main, arbiter);
+  splitEpilogues(main, arbiter);
+  Partition partition = formGroups(main, arbiter);
+  stitchKernels(partition, TENON_FUSION_MEMORY, arbiter);
+  stitchKernels(partition, TENON_FUSION_PARALLEL, arbiter);
+  outlineKernels(main, partition);
+  return failure(arbiter.hasFailed());
+}
+
+} // namespace tenon

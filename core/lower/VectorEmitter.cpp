@@ -1,0 +1,237 @@
+#include "core/lower/VectorEmitter.h"
+
+#include "core/lower/TileLoops.h"
+#include "core/lower/VectorArithmetic.h"
+#include "core/tn/Ops.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/IRMapping.h>
+
+using namespace mlir;
+
+namespace tenon {
+namespace {
+
+/// One vector of a tile: `width` elements along the lanes loop, from `offsets` in the tile.
+struct Strip {
+  SmallVector<int64_t> offsets;
+  int64_t width = 1;
+  /// The vectors computed for it so far.
+  IRMapping values;
+};
+
+/// Unrolls each tile into vectors, which a back end keeps in registers.
+class VectorEmitter {
+public:
+  VectorEmitter(ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled,
+                const LoopContext &context)
+      : builder_(builder), nest_(scheduled.nest), tiling_(scheduled.schedule.tiling),
+        lanes_(nest_.lanes), loops_(builder, nest_, tiling_, context.block, context.symbols),
+        buffers_(context.buffers) {}
+
+  void emit(Value part, Value parts) {
+    loops_.forEachTile(part, parts, [&](const Tile &tile) {
+      SmallVector<Strip, 0> results = resultStrips(tile);
+      if (nest_.reduction) {
+        const Values totals = nest_.isParallel(lanes_) ? reduceWithinLanes(tile, results)
+                                                       : reduceAcrossLanes(tile, results);
+        for (auto [strip, total] : llvm::zip_equal(results, totals))
+          strip.values.map(nest_.reduction->result, total);
+      }
+      for (Strip &strip : results)
+        for (const Access &write : nest_.writes)
+          store(compute(nest_.stored, tile, strip), write, tile, strip);
+    });
+  }
+
+private:
+  /// Cuts the lanes loop of `tile` into vectors, in the row that `row` starts.
+  SmallVector<Strip, 0> stripsOfRow(const Tile &tile, SmallVector<int64_t> row) const {
+    SmallVector<Strip, 0> strips;
+    for (; row[lanes_] < tile.sizes[lanes_]; row[lanes_] += tiling_.width)
+      strips.push_back({row, std::min(tiling_.width, tile.sizes[lanes_] - row[lanes_])});
+    return strips;
+  }
+
+  SmallVector<Strip, 0> resultStrips(const Tile &tile) const {
+    SmallVector<int64_t> rows(nest_.loopCount(), 1);
+    for (const unsigned loop : nest_.parallelLoops())
+      rows[loop] = loop == lanes_ ? 1 : tile.sizes[loop];
+    SmallVector<Strip, 0> strips;
+    for (const int64_t index : llvm::seq(computeProduct(rows))) {
+      const SmallVector<int64_t> row = delinearize(index, computeStrides(rows));
+      if (nest_.isParallel(lanes_))
+        strips.append(stripsOfRow(tile, row));
+      else
+        strips.push_back({row});
+    }
+    return strips;
+  }
+
+  /// Each lane is a result of its own.
+  Values reduceWithinLanes(const Tile &tile, ArrayRef<Strip> results) {
+    const Values initial =
+        llvm::map_to_vector(results, [&](const Strip &strip) { return identity(strip.width); });
+    return loops_.forEachStep(tile, initial, [&](const Tile &step, ValueRange totals) {
+      Values updated;
+      for (auto [strip, total] : llvm::zip_equal(results, totals))
+        updated.push_back(accumulate(total, step, strip));
+      return updated;
+    });
+  }
+
+  /// The lanes hold partial results, which are combined after the loops.
+  Values reduceAcrossLanes(const Tile &tile, ArrayRef<Strip> results) {
+    const SmallVector<Strip, 0> wholeRow = stripsOfRow(tile, results.front().offsets);
+    const size_t perRow = wholeRow.size();
+    const Values initial(results.size() * perRow, identity(wholeRow.front().width));
+    const Values partials =
+        loops_.forEachStep(tile, initial, [&](const Tile &step, ValueRange old) {
+          Values updated = old;
+          for (auto [row, result] : llvm::enumerate(results))
+            for (auto [column, strip] : llvm::enumerate(stripsOfRow(step, result.offsets)))
+              updated[row * perRow + column] = accumulate(old[row * perRow + column], step, strip);
+          return updated;
+        });
+
+    Values totals;
+    for (ArrayRef<Value> rest = partials; !rest.empty(); rest = rest.drop_front(perRow)) {
+      Value total = rest.front();
+      for (const Value partial : rest.slice(1, perRow - 1))
+        total = combine(total, partial);
+      totals.push_back(reduceVector(builder_, nest_.reduction->combiner, total, totalType()));
+    }
+    return totals;
+  }
+
+  Value accumulate(Value total, const Tile &step, Strip strip) {
+    const Value term = nest_.reduction->term;
+    const int64_t width = cast<VectorType>(total.getType()).getNumElements();
+    if (step.validLanes || strip.width < width || !nest_.isContraction() ||
+        !totalType().isFloat()) {
+      Value terms = compute(term, step, strip);
+      if (step.validLanes)
+        terms = maskWithIdentity(terms, strip, step.validLanes);
+      return combine(total,
+                     strip.width < width ? padWithIdentity(terms, strip.width, width) : terms);
+    }
+    const OperandRange factors = term.getDefiningOp()->getOperands();
+    const Value lhs = compute(factors[0], step, strip);
+    const Value rhs = compute(factors[1], step, strip);
+    return vector::FMAOp::create(builder_, lhs, rhs, total);
+  }
+
+  Value maskWithIdentity(Value vector, const Strip &strip, Value validLanes) {
+    const auto first = static_cast<int32_t>(strip.offsets[lanes_]);
+    const Value lanes = arith::ConstantOp::create(
+        builder_,
+        builder_.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(first, first + strip.width))));
+    const Value count = arith::IndexCastOp::create(builder_, builder_.getI32Type(), validLanes);
+    const Value limit = vector::BroadcastOp::create(builder_, lanes.getType(), count);
+    const Value isValid = arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, lanes, limit);
+    return arith::SelectOp::create(builder_, isValid, vector, identity(strip.width));
+  }
+
+  Value padWithIdentity(Value vector, int64_t from, int64_t to) {
+    const SmallVector<int64_t> mask =
+        llvm::map_to_vector(llvm::seq(to), [&](int64_t lane) { return std::min(lane, from); });
+    return vector::ShuffleOp::create(builder_, vector, identity(from), mask);
+  }
+
+  Type totalType() const { return nest_.reduction->result.getType(); }
+
+  Value identity(int64_t width) { return splatVector(builder_, nest_.reduction->identity, width); }
+
+  Value combine(Value total, Value term) {
+    return mapVectors(builder_, nest_.reduction->combiner, {total, term}, totalType(), totalType());
+  }
+
+  Value compute(Value value, const Tile &tile, Strip &strip) {
+    if (const Value known = strip.values.lookupOrNull(value))
+      return known;
+    const Value vector = computeAnew(value, tile, strip);
+    strip.values.map(value, vector);
+    return vector;
+  }
+
+  Value computeAnew(Value value, const Tile &tile, Strip &strip) {
+    if (const TypedAttr constant = nest_.constants.lookup(value))
+      return splatVector(builder_, constant, strip.width);
+    if (nest_.reads.contains(value))
+      return fromStorage(builder_, load(value, tile, strip), value.getType());
+    auto map = value.getDefiningOp<tn::MapOp>();
+    const Values inputs = llvm::map_to_vector(
+        map.getInputs(), [&](Value input) { return compute(input, tile, strip); });
+    return mapVectors(builder_, map.getKind(), inputs, map.getInputs().back().getType(),
+                      map.getType());
+  }
+
+  Value load(Value value, const Tile &tile, Strip &strip) {
+    const Access &access = nest_.read(value);
+    const auto type = VectorType::get(strip.width, storageTypeOf(value.getType()));
+    auto loadLane = [&](int64_t lane) -> Value {
+      const Value position = positionOf(access, tile, strip, lane);
+      if (!access.tensor)
+        return arith::IndexCastOp::create(builder_, type.getElementType(), position);
+      return memref::LoadOp::create(builder_, buffers_.of(access), position);
+    };
+    if (!nest_.varies(value, lanes_))
+      return vector::BroadcastOp::create(builder_, type, loadLane(0));
+    if (isContiguous(access))
+      return vector::LoadOp::create(builder_, type, buffers_.of(access),
+                                    positionOf(access, tile, strip, 0));
+    return vector::FromElementsOp::create(builder_, type,
+                                          llvm::map_to_vector(llvm::seq(strip.width), loadLane));
+  }
+
+  void store(Value vector, const Access &write, const Tile &tile, Strip &strip) {
+    const Value stored = toStorage(builder_, vector, nest_.stored.getType());
+    const Value buffer = buffers_.of(write);
+    if (isContiguous(write)) {
+      vector::StoreOp::create(builder_, stored, buffer, positionOf(write, tile, strip, 0));
+      return;
+    }
+    for (const int64_t lane : llvm::seq(strip.width)) {
+      const Value element = vector::ExtractOp::create(builder_, stored, lane);
+      memref::StoreOp::create(builder_, element, buffer, positionOf(write, tile, strip, lane));
+    }
+  }
+
+  bool isContiguous(const Access &access) const {
+    return access.tensor && tiledAccess(nest_, tiling_, access).strides[lanes_] == 1 &&
+           !nest_.gathersAlong(access, lanes_);
+  }
+
+  /// The constant part comes last, where it can fold into the addressing mode.
+  Value positionOf(const Access &access, const Tile &tile, Strip &strip, int64_t lane) {
+    const TiledAccess tiled = tiledAccess(nest_, tiling_, access);
+    Value position = loops_.offsetOf(access, tile);
+    for (auto [index, stride] : access.indirections) {
+      Value row = vector::ExtractOp::create(builder_, compute(index, tile, strip), lane);
+      row = arith::IndexCastOp::create(builder_, builder_.getIndexType(), row);
+      row = arith::MulIOp::create(builder_, row, loops_.constant(stride));
+      position = arith::AddIOp::create(builder_, position, row);
+    }
+    const int64_t inTile = linearize(strip.offsets, tiled.strides) + lane * tiled.strides[lanes_];
+    return builder_.createOrFold<arith::AddIOp>(position, loops_.constant(inTile));
+  }
+
+  ImplicitLocOpBuilder &builder_;
+  const LoopNest &nest_;
+  const Tiling &tiling_;
+  unsigned lanes_;
+  TileLoops loops_;
+  const Buffers &buffers_;
+};
+
+} // namespace
+
+void emitVectorLoops(ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled,
+                     const LoopContext &context) {
+  VectorEmitter(builder, scheduled, context).emit(context.part, context.parts);
+}
+
+} // namespace tenon
