@@ -2,6 +2,7 @@
 
 #include "core/graph/EarlyConversion.h"
 #include "core/graph/Quantization.h"
+#include "core/schedule/Dataflow.h"
 #include "core/tn/Locations.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -78,20 +79,15 @@ void warnOfFloatLayers(func::FuncOp main, const Backend &target) {
     warning << "\n  and " << layers.size() - kMaxListedLayers << " more";
 }
 
-/// The size of the memory in which a core holds what passes between stitched loop nests.
-std::optional<uint64_t> localBytesOf(const sdk::Machine &machine) {
-  const sdk::Engine *engine = machine.findEngine(TENON_ENGINE_VECTOR);
-  if (machine.level == TENON_LEVEL_TILE && engine)
-    return machine.memories[engine->resultMemory].size;
-  const auto cache = std::ranges::find(machine.memories, TENON_MEMORY_CACHE, &sdk::Memory::kind);
-  return cache == machine.memories.end() ? std::nullopt : std::optional(cache->size);
-}
-
 /// Attention's chunks suit the first machine that can stitch their ops.
 std::optional<ChunkAttentionOptions> chunksFor(const Backends &backends) {
-  for (const unsigned device : llvm::seq(backends.size()))
-    if (const std::optional<uint64_t> bytes = localBytesOf(backends[device].machine()))
-      return ChunkAttentionOptions{std::max<int64_t>(*bytes / kLocalBytesPerKey, kShortestChunk)};
+  for (const unsigned device : llvm::seq(backends.size())) {
+    const sdk::Machine &machine = backends[device].machine();
+    if (const std::optional<unsigned> local = localMemoryOf(machine)) {
+      const int64_t keys = machine.memories[*local].size / kLocalBytesPerKey;
+      return ChunkAttentionOptions{std::max(keys, kShortestChunk)};
+    }
+  }
   return std::nullopt;
 }
 

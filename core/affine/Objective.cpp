@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <tenon/sdk/Orders.h>
 
 #include <bit>
 #include <cmath>
@@ -41,6 +43,16 @@ double accessesPerResult(const sdk::Statement &statement, unsigned lanes) {
   return count;
 }
 
+/// The bytes of the largest operand of the reduction that a loop of the result moves. Each step of
+/// an outer loop reads again what it does not move, so that had better be the smaller operand.
+double largestMovedBy(const sdk::Statement &statement, unsigned loop) {
+  double bytes = 0;
+  for (const sdk::Access &access : statement.accesses)
+    if (access.hasFlags(TENON_ACCESS_IN_REDUCTION) && access.uses(loop))
+      bytes = std::max(bytes, sdk::bytesTouched(access, sdk::extentsOf(statement)));
+  return statement.isReduction(loop) ? 0 : bytes;
+}
+
 /// How far a step of `loop` jumps in memory: the strides' orders of magnitude, summed over all the
 /// loads and stores for one result.
 double jumpOf(const sdk::Statement &statement, unsigned loop, unsigned lanes) {
@@ -67,7 +79,7 @@ SmallVector<unsigned> preferredDepths(const sdk::Statement &statement) {
   const unsigned lanes = defaultLanes(statement);
   auto keys = llvm::map_to_vector(llvm::seq(statement.loopCount()), [&](unsigned loop) {
     return std::tuple(statement.isReduction(loop), statement.loops[loop].kind == TENON_LOOP_ROW,
-                      -jumpOf(statement, loop, lanes), loop);
+                      -largestMovedBy(statement, loop), -jumpOf(statement, loop, lanes), loop);
   });
   return llvm::map_to_vector(keys, [&](const auto &key) -> unsigned {
     return llvm::count_if(keys, [&](const auto &other) { return other < key; });

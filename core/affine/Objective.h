@@ -11,7 +11,8 @@ namespace tenon::polyhedral {
 unsigned defaultLanes(const sdk::Statement &statement);
 
 /// For each loop, its place in the preferred order, from 0 for the outermost: parallel loops come
-/// before row loops and those before reduction loops, and within a kind long strides come first.
+/// before row loops and those before reduction loops, and within a kind those that
+/// move the largest operand come first, and then long strides.
 llvm::SmallVector<unsigned> preferredDepths(const sdk::Statement &statement);
 
 } // namespace tenon::polyhedral

@@ -9,13 +9,12 @@
 #include <bit>
 #include <cmath>
 #include <ranges>
-#include <span>
 
 namespace tenon::cpu {
 namespace {
 
-/// A register tile always fits, so the second is only for a first that the core cannot lower.
-constexpr size_t kBranches = 2;
+/// Of a result with more loops, only the innermost this many are permuted.
+constexpr size_t kMostPermuted = 4;
 constexpr int64_t kMostVectorsInRow = 4;
 /// The share of a cache that holds a working set without conflicts.
 constexpr double kUsableCache = 0.6;
@@ -50,11 +49,15 @@ public:
     for (int64_t vectors = 1; vectors <= std::min(mostVectors, ceilDiv(extent(lanes), width_));
          ++vectors)
       addTiles(vectors);
+    std::ranges::sort(tiles_, {}, &RegisterTile::nanoseconds);
   }
 
-  double nanoseconds(const sdk::Loops &order) const {
+  /// With the best tile, in an order of the result's loops. Times from `limit` up are not exact.
+  double nanoseconds(const sdk::Loops &order, double limit) const {
     double least = HUGE_VAL;
     for (const RegisterTile &tile : tiles_) {
+      if (tile.nanoseconds >= std::min(least, limit))
+        break;
       const double traffic = trafficTime(tile.sizes, order);
       least = std::min(least, std::max(tile.nanoseconds, traffic) +
                                   kUnhiddenShare * std::min(tile.nanoseconds, traffic));
@@ -66,7 +69,7 @@ private:
   int64_t extent(unsigned loop) const { return statement_.loops[loop].extent; }
   bool reduces() const { return resultLoops_.size() < statement_.loopCount(); }
 
-  /// One row and, for a contraction, the best number of rows along each other loop.
+  /// One row and, for a contraction, several rows along each other loop.
   void addTiles(int64_t vectors) {
     sdk::Sizes row(statement_.loopCount(), 1);
     row[lanes_] = std::min(extent(lanes_), vectors * width_);
@@ -77,26 +80,28 @@ private:
     const int64_t mostRows = (registerCount_ - vectors - 1) / vectors;
     for (const unsigned loop : resultLoops_)
       if (loop != lanes_)
-        addBestRows(row, loop, std::min(mostRows, extent(loop)));
+        addRows(row, loop, std::min(mostRows, extent(loop)));
   }
 
-  void addBestRows(sdk::Sizes sizes, unsigned loop, int64_t mostRows) {
-    RegisterTile best;
+  /// Only the numbers of rows that cut the loop into nearly equal tiles.
+  void addRows(sdk::Sizes sizes, unsigned loop, int64_t mostRows) {
     for (sizes[loop] = 2; sizes[loop] <= mostRows; ++sizes[loop])
-      if (const double time = arithmeticTime(sizes); time < best.nanoseconds)
-        best = {sizes, time};
-    if (mostRows > 1)
-      tiles_.push_back(std::move(best));
+      if (sizes[loop] == ceilDiv(extent(loop), ceilDiv(extent(loop), sizes[loop])))
+        tiles_.push_back({sizes, arithmeticTime(sizes)});
   }
 
   /// Of the whole tiles and the short ones, along each loop from `loop` on.
-  double arithmeticTime(sdk::Sizes sizes, unsigned loop = 0) const {
+  double arithmeticTime(sdk::Sizes &sizes, unsigned loop = 0) const {
     if (loop == resultLoops_.size())
       return tileTime(sizes);
-    const int64_t wholeTiles = extent(loop) / sizes[loop];
-    const double time = static_cast<double>(wholeTiles) * arithmeticTime(sizes, loop + 1);
-    sizes[loop] = extent(loop) % sizes[loop];
-    return sizes[loop] == 0 ? time : time + arithmeticTime(sizes, loop + 1);
+    const int64_t size = sizes[loop];
+    const int64_t wholeTiles = extent(loop) / size;
+    double time = static_cast<double>(wholeTiles) * arithmeticTime(sizes, loop + 1);
+    sizes[loop] = extent(loop) % size;
+    if (sizes[loop] > 0)
+      time += arithmeticTime(sizes, loop + 1);
+    sizes[loop] = size;
+    return time;
   }
 
   double tileTime(const sdk::Sizes &sizes) const {
@@ -170,10 +175,11 @@ private:
         continue;
       const double capacity = kUsableCache * static_cast<double>(memories[cache].size);
       const auto bytes = static_cast<uint64_t>(bytesMissed(tile, order, capacity));
-      time +=
-          compiler_
-              .copyCost({.from_memory = cache - 1, .to_memory = cache, .bytes = bytes, .cores = 1})
-              .nanoseconds;
+      const TenonCopyWork work{.from_memory = cache - 1,
+                               .to_memory = cache,
+                               .bytes = bytes,
+                               .cores = compiler_.machine().cores};
+      time += compiler_.copyCost(work).nanoseconds;
     }
     return time;
   }
@@ -181,10 +187,10 @@ private:
   /// A loop reuses what one of its iterations touches if that fits. The loops outside the first
   /// that does not fit load everything again.
   double bytesMissed(const sdk::Sizes &tile, const sdk::Loops &order, double capacity) const {
-    sdk::Sizes sizes = sdk::oneResult(statement_);
+    sdk::Sizes sizes = sdk::extentsOf(statement_);
     std::copy_n(tile.begin(), resultLoops_.size(), sizes.begin());
     double reloads = 1;
-    for (const unsigned loop : std::span(order).first(resultLoops_.size()) | std::views::reverse) {
+    for (const unsigned loop : order | std::views::reverse) {
       if (workingSet(sizes) <= capacity)
         sizes[loop] = extent(loop);
       else
@@ -210,11 +216,11 @@ private:
   std::vector<RegisterTile> tiles_;
 };
 
-std::string nameOf(const sdk::Statement &statement, unsigned lanes, unsigned outermost) {
+std::string nameOf(const sdk::Statement &statement, unsigned lanes, const sdk::Loops &order) {
   if (statement.isReduction(lanes))
     return "lanes of terms";
   if (statement.usesAlone(0, lanes) || statement.usesAlone(1, lanes))
-    return outermost == lanes ? "outer products by columns" : "outer products by rows";
+    return order.back() == lanes ? "outer products by rows" : "outer products by columns";
   return "lanes of results";
 }
 
@@ -225,16 +231,19 @@ sdk::ConstraintTree Compiler::constraintTree(const std::vector<sdk::Statement> &
   if (statements.size() > 1 || !machine().findEngine(TENON_ENGINE_VECTOR))
     return {};
   const sdk::Statement &statement = statements.front();
-  std::vector<sdk::RatedOrder> orders;
+  // A register tile always fits, so the cheapest order needs no alternative.
+  sdk::RatedOrder best{.cost = HUGE_VAL};
   for (unsigned lanes = statement.loopCount(); lanes-- > 0;) {
     const Estimate estimate(*this, statement, lanes);
-    for (const unsigned outermost : sdk::resultLoops(statement)) {
-      const sdk::Loops loops = sdk::orderWithOutermost(statement, outermost);
-      orders.push_back(
-          {nameOf(statement, lanes, outermost), loops, lanes, estimate.nanoseconds(loops)});
-    }
+    sdk::Loops loops = sdk::resultLoops(statement);
+    const auto permuted = loops.end() - std::min(loops.size(), kMostPermuted);
+    do {
+      if (const double time = estimate.nanoseconds(loops, best.cost); time < best.cost)
+        best = {nameOf(statement, lanes, loops), sdk::withReductionLoops(statement, loops), lanes,
+                time};
+    } while (std::next_permutation(permuted, loops.end()));
   }
-  return sdk::treeOfCheapest(std::move(orders), kBranches);
+  return sdk::treeOf({best});
 }
 
 } // namespace tenon::cpu

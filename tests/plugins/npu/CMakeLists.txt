@@ -19,3 +19,4 @@ add_custom_command(
 add_npu_variant(npu_without_exp "${npu}/Plugin.cpp" "${CMAKE_CURRENT_BINARY_DIR}/WithoutExp.pdll")
 
 add_npu_variant(npu_shallow_products ShallowProducts.cpp "${npu}/Rules.pdll")
+add_npu_variant(npu_steered Steered.cpp "${npu}/Rules.pdll")

@@ -34,6 +34,11 @@ TEST(Default, PutsLongStridesOutside) {
   EXPECT_EQ(band.branch, "default");
 }
 
+TEST(Default, ReadsTheLargerFactorOnce) {
+  EXPECT_THAT(schedule({product({512, 32, 64})}).loops[0], ElementsAre(0, 1, 2));
+  EXPECT_THAT(schedule({product({32, 512, 64})}).loops[0], ElementsAre(1, 0, 2));
+}
+
 TEST(Default, PutsRowLoopsInsideParallelOnes) {
   const Band band = schedule(
       {StatementBuilder("ij", {32, 32}).mark('i', TENON_LOOP_ROW).reads(0, "ij").writes(1, "ij")});

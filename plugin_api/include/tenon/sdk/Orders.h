@@ -22,11 +22,11 @@ struct RatedOrder {
   double cost = 0;
 };
 
-/// A branch for each of the `count` cheapest orders. Of equals, the earlier is preferred.
-inline ConstraintTree treeOfCheapest(std::vector<RatedOrder> orders, size_t count) {
+/// A branch for each order, the cheapest first. Of equals, the earlier is preferred.
+inline ConstraintTree treeOf(std::vector<RatedOrder> orders) {
   auto isCheaper = [](const RatedOrder &a, const RatedOrder &b) { return a.cost < b.cost; };
   ConstraintTree tree;
-  for (; count > 0 && !orders.empty(); --count) {
+  while (!orders.empty()) {
     const auto cheapest = std::min_element(orders.begin(), orders.end(), isCheaper);
     tree.root().thenLoops(cheapest->name, cheapest->loops, cheapest->lanes);
     orders.erase(cheapest);
@@ -42,21 +42,18 @@ inline Loops resultLoops(const Statement &statement) {
   return loops;
 }
 
-/// The statement's own order, but with one loop brought to the outside.
-inline Loops orderWithOutermost(const Statement &statement, unsigned outermost) {
-  Loops loops = {outermost};
-  for (unsigned loop = 0; loop < statement.loopCount(); ++loop)
-    if (loop != outermost)
-      loops.push_back(loop);
+/// Completes an order of the result's loops.
+inline Loops withReductionLoops(const Statement &statement, Loops loops) {
+  while (loops.size() < statement.loopCount())
+    loops.push_back(static_cast<unsigned>(loops.size()));
   return loops;
 }
 
-/// The sizes of a tile that holds one element of the result, and all of its terms.
-inline Sizes oneResult(const Statement &statement) {
-  Sizes sizes;
+inline Sizes extentsOf(const Statement &statement) {
+  Sizes extents;
   for (const Loop &loop : statement.loops)
-    sizes.push_back(loop.kind == TENON_LOOP_REDUCTION ? loop.extent : 1);
-  return sizes;
+    extents.push_back(loop.extent);
+  return extents;
 }
 
 inline int64_t elementBytes(TenonElementType type) {
