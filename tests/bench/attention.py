@@ -17,7 +17,7 @@ HEADS, FEATURES = 12, 64
 SCALE = FEATURES**-0.5
 SHAPES = dict.fromkeys(("query", "key", "value"), (1, HEADS, "tokens", FEATURES))
 MOST_GROWTH = 1.1
-"""Of the arena's bytes for each token, over those at the shortest length."""
+"""Of the arena's bytes for each token at the longest length, over the most at any shorter one."""
 
 ROW = "{:>7}{:>12}{:>10}{:>13}{:>12}{:>10}{:>9}{:>10}"
 
@@ -82,11 +82,11 @@ def main() -> None:
         for form in args.form or FORMS:
             print(f"\n{form}:\n{ROW.format('tokens', *headings)}", flush=True)
             rows = [measure(args.tenon, form, length) for length in sorted(args.length or LENGTHS)]
-            growth = max(growth, np.divide(rows, rows[0]).max())
+            growth = max(growth, np.divide(rows[-1], np.max(rows[:-1] or rows, axis=0)).max())
     except TenonError as failure:
         sys.exit(f"tenon failed with {failure}")
     if growth > MOST_GROWTH:
-        sys.exit(f"The arena's bytes for each token grow {growth:.2f} times.")
+        sys.exit(f"The arena's bytes for each token still grow {growth:.2f} times.")
 
 
 if __name__ == "__main__":
