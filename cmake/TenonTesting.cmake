@@ -10,4 +10,7 @@ function(tenon_add_unit_test name)
     add_dependencies(${name} ${arg_DEPENDS})
   endif()
   add_test(NAME ${name} COMMAND ${name})
+  file(STRINGS "${PROJECT_SOURCE_DIR}/tests/vulkan-validation.env" validation)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${validation}" FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 endfunction()

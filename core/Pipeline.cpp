@@ -14,6 +14,7 @@
 #include "core/tn/Ops.h"
 
 #include <mlir/Dialect/Affine/IR/AffineOps.h>
+#include <mlir/Dialect/GPU/IR/GPUDialect.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
@@ -157,9 +158,9 @@ ArrayRef<Stage> pipelineStages() {
 
 void loadCoreDialects(MLIRContext &context) {
   context.loadDialect<tn::TnDialect, tile::TileDialect, exec::ExecDialect, affine::AffineDialect,
-                      arith::ArithDialect, func::FuncDialect, linalg::LinalgDialect,
-                      math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                      tensor::TensorDialect, vector::VectorDialect>();
+                      arith::ArithDialect, func::FuncDialect, gpu::GPUDialect,
+                      linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+                      scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
 }
 
 OpPrintingFlags dumpFlags() {

@@ -18,6 +18,7 @@ add_library(tenon_hal SHARED
   Declarations.cpp
   Description.cpp
   Device.cpp
+  DriverCache.cpp
   Executor.cpp
   Files.cpp
   Library.cpp

@@ -60,6 +60,15 @@ void forEachField(Part &part, Field field) {
     field("properties", part.properties);
     field("flags", part.flags, AsFlags{kMachineFlags});
     field("issue_ns", part.issueNs);
+    field("workgroups", part.workgroups);
+  } else if constexpr (std::same_as<Type, sdk::Workgroups>) {
+    field("threads", part.threads);
+    field("subgroup_threads", part.subgroupThreads);
+    field("resident", part.resident);
+    field("max_workgroups", part.maxWorkgroups);
+    field("max_buffers", part.maxBuffers);
+    field("max_buffer_bytes", part.maxBufferBytes);
+    field("max_iterations", part.maxIterations);
   } else if constexpr (std::same_as<Type, sdk::Memory>) {
     field("name", part.name);
     field("kind", part.kind, AsName{kMemoryKinds});
@@ -94,9 +103,9 @@ void forEachField(Part &part, Field field) {
 }
 
 template <typename T>
-concept Record =
-    std::same_as<T, sdk::Machine> || std::same_as<T, sdk::Memory> || std::same_as<T, sdk::Engine> ||
-    std::same_as<T, sdk::Intrinsic> || std::same_as<T, sdk::Route>;
+concept Record = std::same_as<T, sdk::Machine> || std::same_as<T, sdk::Memory> ||
+                 std::same_as<T, sdk::Engine> || std::same_as<T, sdk::Intrinsic> ||
+                 std::same_as<T, sdk::Route> || std::same_as<T, sdk::Workgroups>;
 
 std::string_view nameOf(uint32_t value, Names names) {
   return value < names.size() ? names[value] : "unknown";
@@ -122,6 +131,11 @@ struct Writer {
     for (const Element &element : elements)
       list.push_back(write(element, style...));
     return list;
+  }
+
+  template <Record Part>
+  static Json write(const std::optional<Part> &part) {
+    return part ? write(*part) : Json();
   }
 
   static Json write(const Record auto &record) {
@@ -204,6 +218,12 @@ private:
     expect(json_.is_object(), "an object");
     for (const auto &entry : json_.items())
       (*this)[entry.key()].read(properties[entry.key()]);
+  }
+
+  template <Record Part>
+  void read(std::optional<Part> &part) const {
+    if (!json_.is_null())
+      part = as<Part>();
   }
 
   void read(Record auto &record) const {

@@ -1,6 +1,7 @@
 #include "hal/Device.h"
 
 #include "hal/Boundary.h"
+#include "hal/DriverCache.h"
 
 #include <algorithm>
 
@@ -111,6 +112,7 @@ Result<Device> Device::open(Target target, const sdk::DeviceOptions &options) {
   auto raw = sdk::makeStruct<TenonDeviceOptions>();
   raw.threads = options.threads;
   raw.flags = options.flags & driver.open_flags;
+  raw.cache = driverCache();
   TenonDevice *handle = nullptr;
   TENON_TRY(callPlugin(driver.open_device, machine.get(), &raw, &handle));
   return Device(std::make_shared<const OpenDevice>(

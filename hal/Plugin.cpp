@@ -126,7 +126,7 @@ Result<std::shared_ptr<const Plugin>> Plugin::load(const std::filesystem::path &
       return fail("{}", error.message());
     TENON_TRY_ASSIGN(const TenonPlugin *tables, start(plugin->path_));
     TENON_TRY(plugin->readTables(tables));
-    return plugin->enumerateMachines();
+    return plugin->searches() ? Result<>() : plugin->enumerateMachines();
   };
   TENON_TRY(withContext(read(), "cannot load '{}' as a plugin", library.string()));
   return plugin;
@@ -169,15 +169,25 @@ Result<> Plugin::readTables(const TenonPlugin *tables) {
   return checkRequiredEntries(driver_);
 }
 
-Result<> Plugin::enumerateMachines() {
-  TENON_TRY_ASSIGN(machines_, collectMachines(description_.enumerate));
-  for (const sdk::Machine &machine : machines_) {
-    if (std::ranges::count(machines_, machine.variant, &sdk::Machine::variant) > 1)
+Result<> Plugin::enumerateMachines() const {
+  TENON_TRY_ASSIGN(auto machines, collectMachines(description_.enumerate));
+  for (const sdk::Machine &machine : machines) {
+    if (std::ranges::count(machines, machine.variant, &sdk::Machine::variant) > 1)
       return fail("it lists the variant '{}' twice", machine.variant);
     if (hasDriver_)
       TENON_TRY(checkDriverFor(machine));
   }
+  machines_ = std::move(machines);
   return {};
+}
+
+const std::vector<sdk::Machine> &Plugin::machines() const {
+  if (searches())
+    std::call_once(searched_, [&] {
+      if (const Result<> found = enumerateMachines(); !found)
+        whyNoMachine_ = found.error().message;
+    });
+  return machines_;
 }
 
 Result<> Plugin::checkDriverFor(const sdk::Machine &machine) const {

@@ -9,13 +9,14 @@
 
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace tenon::hal {
 
-/// Immutable and thread-safe. The library's code stays mapped until the process ends.
+/// Thread-safe. The library's code stays mapped until the process ends.
 class Plugin {
 public:
   /// Opens the library with its symbols kept local, and checks its tables and its machines. An
@@ -28,7 +29,11 @@ public:
   const std::filesystem::path &path() const { return path_; }
 
   /// The targets that it offers here, its default first.
-  const std::vector<sdk::Machine> &machines() const { return machines_; }
+  const std::vector<sdk::Machine> &machines() const;
+  /// Whether it finds those by a search of the system. That runs when `machines` is first called.
+  bool searches() const { return (description_.flags & TENON_DESCRIPTION_SEARCHES) != 0; }
+  /// For a plugin whose `machines` are empty.
+  const std::string &whyNoMachine() const { return whyNoMachine_; }
   /// Whether `describe` can succeed.
   bool describesVariants() const { return description_.describe != nullptr; }
   /// Asks for a variant that is none of `machines`.
@@ -50,12 +55,14 @@ public:
 
 private:
   Result<> readTables(const TenonPlugin *tables);
-  Result<> enumerateMachines();
+  Result<> enumerateMachines() const;
 
   std::string name_;
   std::string version_;
   std::filesystem::path path_;
-  std::vector<sdk::Machine> machines_;
+  mutable std::once_flag searched_;
+  mutable std::vector<sdk::Machine> machines_;
+  mutable std::string whyNoMachine_ = "it offers no target on this machine";
   TenonDescriptionTable description_{};
   TenonOptionTable options_{};
   const TenonCompilerTable *compiler_ = nullptr;

@@ -56,14 +56,6 @@ bool runsOnlyWhenNamed(const Target &target) {
          target.machine.kind == TENON_DEVICE_SOFTWARE_GPU;
 }
 
-std::string listNames(const std::vector<Target> &targets) {
-  std::vector<std::string> names;
-  names.reserve(targets.size());
-  for (const Target &target : targets)
-    names.push_back(target.name());
-  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
-}
-
 } // namespace
 
 Registry::Paths Registry::defaultDirectories() {
@@ -132,14 +124,28 @@ std::vector<Target> Registry::targets() const {
   return targets;
 }
 
+/// A message is not worth a search for devices.
+std::string Registry::knownTargets() const {
+  std::vector<std::string> names;
+  for (const auto &plugin : plugins_) {
+    if (plugin->searches()) {
+      names.push_back(plugin->name());
+      continue;
+    }
+    for (const sdk::Machine &machine : plugin->machines())
+      names.push_back(Target{plugin, machine}.name());
+  }
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
+}
+
 Result<std::shared_ptr<const Plugin>> Registry::plugin(std::string_view name) const {
   if (auto found = find(name))
     return found;
-  return fail("no plugin is named '{}' (known targets: {})", name, listNames(targets()));
+  return fail("no plugin is named '{}' (known targets: {})", name, knownTargets());
 }
 
 tl::unexpected<Error> Registry::unknownTarget(std::string_view name) const {
-  return fail("unknown target '{}' (known targets: {})", name, listNames(targets()));
+  return fail("unknown target '{}' (known targets: {})", name, knownTargets());
 }
 
 Result<Target> Registry::resolve(std::string_view name) const {
@@ -148,9 +154,12 @@ Result<Target> Registry::resolve(std::string_view name) const {
   if (!plugin || colon == name.size() - 1)
     return unknownTarget(name);
   const std::vector<sdk::Machine> &machines = plugin->machines();
+  const auto unavailable = [&] {
+    return fail("the target '{}' is unavailable: {}", name, plugin->whyNoMachine());
+  };
   if (colon == std::string_view::npos) {
     if (machines.empty())
-      return fail("the plugin '{}' offers no target on this machine", name);
+      return unavailable();
     return Target{plugin, machines.front()};
   }
 
@@ -162,6 +171,10 @@ Result<Target> Registry::resolve(std::string_view name) const {
     TENON_TRY_ASSIGN(sdk::Machine machine, loadDescription(variant, plugin->name()));
     return Target{plugin, std::move(machine)};
   }
+  if (plugin->searches() && machines.empty())
+    return unavailable();
+  if (plugin->searches())
+    return fail("there is no target '{}'; `tenon targets` lists the devices", name);
   if (!plugin->describesVariants())
     return unknownTarget(name);
   Result<sdk::Machine> machine = plugin->describe(variant);
@@ -169,7 +182,7 @@ Result<Target> Registry::resolve(std::string_view name) const {
     return fail("target '{}': {}", name, machine.error().message);
   if (!machine)
     return fail("target '{}': {} (known targets: {})", name, machine.error().message,
-                listNames(targets()));
+                knownTargets());
   return Target{plugin, *std::move(machine)};
 }
 
@@ -202,14 +215,20 @@ Result<std::vector<Target>> Registry::automaticTargets() const {
   }
   if (usable.empty())
     return fail("'auto' finds no device to compile for and run on (known targets: {})",
-                listNames(targets()));
+                knownTargets());
   return usable;
 }
 
 std::optional<Target> Registry::fallback() const {
-  const std::vector<Target> all = targets();
-  const auto host = std::ranges::find_if(all, isHost);
-  return host == all.end() ? std::nullopt : std::optional(*host);
+  for (const auto &plugin : plugins_) {
+    if (plugin->searches())
+      continue;
+    const std::vector<sdk::Machine> &machines = plugin->machines();
+    const auto host = std::ranges::find(machines, TENON_DEVICE_HOST, &sdk::Machine::kind);
+    if (host != machines.end())
+      return Target{plugin, *host};
+  }
+  return std::nullopt;
 }
 
 } // namespace tenon::hal

@@ -31,6 +31,9 @@ public:
   /// One message for each library or folder that discovery had to pass over.
   const std::vector<std::string> &problems() const { return problems_; }
 
+  /// By name.
+  const std::vector<std::shared_ptr<const Plugin>> &plugins() const { return plugins_; }
+
   /// Every plugin's machines, by the plugin's name and then in its own order.
   std::vector<Target> targets() const;
 
@@ -50,6 +53,7 @@ private:
   std::shared_ptr<const Plugin> find(std::string_view name) const;
   void search(const std::filesystem::path &directory, size_t explicitCount);
   Result<std::vector<Target>> automaticTargets() const;
+  std::string knownTargets() const;
   tl::unexpected<Error> unknownTarget(std::string_view name) const;
 
   std::vector<std::shared_ptr<const Plugin>> plugins_;

@@ -66,6 +66,27 @@ Result<> checkEngine(const sdk::Engine &engine, size_t memoryCount) {
   return {};
 }
 
+Result<> checkWorkgroups(const sdk::Machine &machine, const sdk::Workgroups &grid) {
+  // An elementwise op may read three tensors, and then writes one.
+  constexpr uint32_t kFewestBuffers = 4;
+  if (machine.level != TENON_LEVEL_LOOP)
+    return fail("only a machine at loop level can have them");
+  if (!machine.findEngine(TENON_ENGINE_VECTOR) || !machine.findMemory(TENON_MEMORY_SCRATCHPAD) ||
+      !machine.findMemory(TENON_MEMORY_REGISTERS))
+    return fail("they need a vector engine, a scratchpad and registers");
+  for (const uint32_t threads : {grid.threads, grid.subgroupThreads})
+    if (!std::has_single_bit(threads))
+      return fail("{} threads are not a power of two", threads);
+  if (grid.maxBuffers < kFewestBuffers)
+    return fail("a launch must take {} buffers, not just {}", kFewestBuffers, grid.maxBuffers);
+  if (std::max(grid.maxBufferBytes, grid.maxWorkgroups) > INT32_MAX)
+    return fail("a buffer's bytes and a launch's workgroups must be at most {}", INT32_MAX);
+  TENON_TRY(checkPositive("the number that a core overlaps", grid.resident));
+  TENON_TRY(checkPositive("the most in a launch", grid.maxWorkgroups));
+  TENON_TRY(checkPositive("the most bytes in a buffer", grid.maxBufferBytes));
+  return checkPositive("the most iterations", grid.maxIterations);
+}
+
 template <typename Part>
 Result<> checkNames(std::string_view kind, const std::vector<Part> &parts) {
   for (size_t index = 0; index < parts.size(); ++index) {
@@ -100,6 +121,8 @@ Result<> verify(const sdk::Machine &machine) {
   for (const sdk::Engine &engine : machine.engines)
     TENON_TRY(
         withContext(checkEngine(engine, machine.memories.size()), "engine '{}'", engine.name));
+  if (machine.workgroups)
+    TENON_TRY(withContext(checkWorkgroups(machine, *machine.workgroups), "workgroups"));
   return {};
 }
 

@@ -23,11 +23,14 @@ def Exec_ScheduleAttr : AttrDef<Exec_Dialect, "Schedule"> {
   let description = [{
     `order` lists the group's loops from the outermost, and `extents` and `tiles` follow it. In a
     tile, the elements of loop `lanes` lie side by side, `width` of them in a vector. `branch` is
-    the path through the plugin's constraint tree that gave the order.
+    the path through the plugin's constraint tree that gave the order. A workgroup has `threads`
+    along each loop, and if `staged` they share a contraction's factors through the scratchpad.
   }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$order, "::mlir::DenseI64ArrayAttr":$extents,
                         "::mlir::DenseI64ArrayAttr":$tiles, "unsigned":$lanes,
                         DefaultValuedParameter<"int64_t", "1">:$width,
+                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$threads,
+                        DefaultValuedParameter<"bool", "false">:$staged,
                         "::mlir::StringAttr":$branch);
   let assemblyFormat = "`<` struct(params) `>`";
 }
@@ -36,11 +39,13 @@ def Exec_BandAttr : AttrDef<Exec_Dialect, "Band"> {
   let mnemonic = "band";
   let summary = "The loops that a group shares with the others of its chain, and their blocks";
   let description = [{
-    `reserved` bytes of local memory are set aside for the tensors that pass between the groups. If
-    this group `spills`, its result passes through a scratch buffer in main memory instead.
+    `reserved` bytes of local memory are set aside for the tensors that pass between the groups, in
+    which an element takes at least `word` bytes. If this group `spills`, its result passes through
+    a scratch buffer in main memory instead.
   }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$loops, "::mlir::DenseI64ArrayAttr":$extents,
                         "::mlir::DenseI64ArrayAttr":$blocks, "uint64_t":$reserved,
+                        DefaultValuedParameter<"int64_t", "1">:$word,
                         DefaultValuedParameter<"bool", "false">:$spills,
                         "::mlir::StringAttr":$branch);
   let assemblyFormat = "`<` struct(params) `>`";

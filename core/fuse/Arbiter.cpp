@@ -5,6 +5,7 @@
 #include "core/tn/Ops.h"
 
 #include <llvm/ADT/SetOperations.h>
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
 
 using namespace mlir;
 
@@ -34,7 +35,43 @@ TenonGroupWork workOf(Statement statement) {
   return workOf(nest, nest.extents);
 }
 
+/// Its inputs, and the tables that it gathers from.
+size_t buffersReadBy(Statement statement) {
+  auto isBuffer = [](OpOperand *input) { return !inlinedValueOf(*input); };
+  return llvm::count_if(statement.getDpsInputOperands(), isBuffer) +
+         llvm::range_size(statement.getBody()->getOps<tensor::ExtractOp>());
+}
+
+size_t symbolsOf(Statement statement) {
+  auto extents = statement->getAttrOfType<AffineMapAttr>(exec::kExtentsAttr);
+  if (!extents)
+    return 0;
+  const AffineMap map = extents.getValue();
+  return llvm::count_if(llvm::seq(map.getNumSymbols()),
+                        [&](unsigned symbol) { return map.isFunctionOfSymbol(symbol); });
+}
+
+/// The statements that share a kernel with this one, as pieces of one tensor.
+SmallVector<Statement> piecesBeside(Statement statement) {
+  SmallVector<Statement> pieces;
+  for (auto insert = storedTensorOf(statement).getDefiningOp<tensor::InsertSliceOp>(); insert;
+       insert = insert.getDest().getDefiningOp<tensor::InsertSliceOp>())
+    if (auto piece = insert.getSource().getDefiningOp<Statement>(); piece != statement)
+      pieces.push_back(piece);
+  return pieces;
+}
+
 } // namespace
+
+/// Pieces share the buffers evenly, so that what one takes does not depend on the others.
+bool Arbiter::hasBuffersFor(Statement producer, Statement consumer) const {
+  const std::optional<sdk::Workgroups> &grid = machineOf(consumer).workgroups;
+  if (!grid)
+    return true;
+  const size_t sharers = 1 + llvm::count_if(piecesBeside(consumer), buffersReadBy);
+  const size_t inputs = buffersReadBy(producer) + buffersReadBy(consumer) - 1;
+  return (inputs + symbolsOf(producer) + symbolsOf(consumer)) * sharers < grid->maxBuffers;
+}
 
 bool Arbiter::allows(TenonFusionLayer layer, Statement producer, Statement consumer) const {
   if (producer->getBlock() != consumer->getBlock() ||

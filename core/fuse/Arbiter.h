@@ -17,6 +17,9 @@ public:
   /// become may be one kernel, and a view may join its producer.
   bool allows(TenonFusionLayer layer, Statement producer, Statement consumer) const;
 
+  /// Whether a launch could bind the buffers of both.
+  bool hasBuffersFor(Statement producer, Statement consumer) const;
+
   TenonFusionVerdict verdict(TenonFusionLayer layer, llvm::ArrayRef<Group> producer,
                              llvm::ArrayRef<Group> consumer) const;
   /// At the loop layer.

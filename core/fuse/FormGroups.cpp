@@ -13,7 +13,7 @@ namespace {
 /// The statement, after the reduction whose epilogue it is if they are to be one nest.
 Group withAnchor(Statement last, const Arbiter &arbiter) {
   const Statement anchor = findAnchor(last, arbiter);
-  if (!anchor)
+  if (!anchor || !arbiter.hasBuffersFor(anchor, last))
     return {last};
   const TenonFusionVerdict verdict = arbiter.verdict(anchor, last);
   const bool isWanted = verdict == TENON_VERDICT_MERGE ||

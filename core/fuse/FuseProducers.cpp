@@ -91,6 +91,19 @@ bool isUniform(Statement statement) {
   }) && statement.getBody()->getOps<tensor::ExtractOp>().empty();
 }
 
+/// Whether `consumer` waits for work that comes after `producer`, and can instead join the epilogue
+/// of a later reduction, as the rescaling in an online softmax can.
+bool suitsLaterEpilogue(Statement producer, Statement consumer, const Arbiter &arbiter) {
+  auto comesLater = [&](Value input) {
+    auto other = input.getDefiningOp<Statement>();
+    while (other && isView(other))
+      other = other.getDpsInputs().front().getDefiningOp<Statement>();
+    return other && other->getBlock() == producer->getBlock() && producer->isBeforeInBlock(other);
+  };
+  auto reader = consumer->hasOneUse() ? dyn_cast<Statement>(*consumer->user_begin()) : nullptr;
+  return reader && findAnchor(reader, arbiter) && llvm::any_of(consumer.getDpsInputs(), comesLater);
+}
+
 /// Whether `producer` is an epilogue that had better stay with its reduction. A nest has only one
 /// of those, so the other's sums would be stored: wide, and until `consumer` runs.
 bool strandsSums(Statement producer, Statement consumer, const Arbiter &arbiter) {
@@ -98,8 +111,12 @@ bool strandsSums(Statement producer, Statement consumer, const Arbiter &arbiter)
     return yieldedValue(statement).getType().getIntOrFloatBitWidth();
   };
   const Statement anchor = findAnchor(producer, arbiter);
-  return anchor && (findAnchor(consumer, arbiter) ||
-                    (isReduction(consumer) && bitsOf(producer) < bitsOf(anchor)));
+  if (!anchor)
+    return false;
+  const bool narrows = bitsOf(producer) < bitsOf(anchor);
+  if (findAnchor(consumer, arbiter))
+    return narrows || !suitsLaterEpilogue(anchor, producer, arbiter);
+  return suitsLaterEpilogue(producer, consumer, arbiter) || (isReduction(consumer) && narrows);
 }
 
 /// A contraction reads each element many times, and a matrix engine reads only memory.
@@ -118,7 +135,8 @@ bool suitsContraction(Statement producer, OpOperand &operand, const sdk::Machine
 bool canCompute(Statement producer, Statement consumer, const Arbiter &arbiter) {
   return !contractionFactors(consumer) &&
          valueCount(producer) + valueCount(consumer) <= maxValuesOn(arbiter.machineOf(consumer)) &&
-         (isUniform(producer) || arbiter.allows(TENON_FUSION_LOOP, producer, consumer));
+         (isUniform(producer) || (arbiter.allows(TENON_FUSION_LOOP, producer, consumer) &&
+                                  arbiter.hasBuffersFor(producer, consumer)));
 }
 
 bool isWorthFusing(Statement producer, OpOperand &operand, const Arbiter &arbiter) {

@@ -166,7 +166,7 @@ Value lower(OpsBuilder &builder, tn::GatherOp op) {
   });
 }
 
-Value lower(OpsBuilder &builder, tn::ReduceOp op) {
+Value lower(OpsBuilder &builder, tn::ReduceOp op, const sdk::Machine &machine) {
   StatementBuilder statement(builder, extentsOf(op));
   Indices indices;
   unsigned kept = 0;
@@ -175,10 +175,10 @@ Value lower(OpsBuilder &builder, tn::ReduceOp op) {
                           ? statement.addReductionLoop(size)
                           : statement.parallelLoop(kept++));
   statement.addInput(op.getInput(), indices);
-  return statement.reduce(op.getKind());
+  return statement.reduce(op.getKind(), machine);
 }
 
-Value lower(OpsBuilder &builder, tn::ContractOp op) {
+Value lower(OpsBuilder &builder, tn::ContractOp op, const sdk::Machine &machine) {
   StatementBuilder statement(builder, extentsOf(op));
   Indices lhs(shapeOf(op.getLhs()).size());
   Indices rhs(shapeOf(op.getRhs()).size());
@@ -193,12 +193,12 @@ Value lower(OpsBuilder &builder, tn::ContractOp op) {
     lhs[left] = rhs[right] = statement.addReductionLoop(extentsOf(op.getLhs())[left]);
   statement.addInput(op.getLhs(), lhs);
   statement.addInput(op.getRhs(), rhs);
-  return statement.reduce(tn::ReduceKind::Sum);
+  return statement.reduce(tn::ReduceKind::Sum, machine);
 }
 
 /// Output channels are a loop over groups and a loop within one. Only if both are longer than 1
 /// does the result need a reshape.
-Value lower(OpsBuilder &builder, tn::ConvolveOp op) {
+Value lower(OpsBuilder &builder, tn::ConvolveOp op, const sdk::Machine &machine) {
   const ArrayRef<int64_t> filterShape = shapeOf(op.getFilter());
   const size_t spatialRank = filterShape.size() - 2;
   const auto groups = static_cast<int64_t>(op.getGroups());
@@ -229,28 +229,24 @@ Value lower(OpsBuilder &builder, tn::ConvolveOp op) {
 
   statement.addInput(op.getInput(), input);
   statement.addInput(op.getFilter(), filter);
-  const Value result = statement.reduce(tn::ReduceKind::Sum);
+  const Value result = statement.reduce(tn::ReduceKind::Sum, machine);
   return splitsChannels ? tn::ReshapeOp::create(builder, op.getType(), result) : result;
 }
 
-Value lower(OpsBuilder &builder, tn::WindowOp op) {
+Value lower(OpsBuilder &builder, tn::WindowOp op, const sdk::Machine &machine) {
   StatementBuilder statement(builder, extentsOf(op));
   Indices indices = statement.parallelLoops();
   for (auto [index, size, stride, dilation] :
        llvm::zip_equal(indices, op.getSizes(), op.getStrides(), op.getDilations()))
     index = index * stride + statement.addReductionLoop(size) * dilation;
   statement.addInput(op.getInput(), indices);
-  return statement.reduce(op.getKind());
+  return statement.reduce(op.getKind(), machine);
 }
 
 /// Whether `op` has no element to compute, or none to compute from.
 bool isDegenerate(Operation *op) {
   return isEmpty(op->getResult(0)) ||
          (!isa<tn::PadOp, tn::ConcatOp>(op) && llvm::any_of(op->getOperands(), isEmpty));
-}
-
-RankedTensorType storageOf(Type tensor) {
-  return RankedTensorType::Builder(cast<RankedTensorType>(tensor)).setEncoding({});
 }
 
 Value lowerDegenerate(OpsBuilder &builder, Operation *op) {
@@ -325,8 +321,9 @@ Value lowerPrimitive(OpsBuilder &builder, Operation *op, const sdk::Machine &mac
   }
   return TypeSwitch<Operation *, Value>(op)
       .Case<tn::MapOp, tn::BroadcastOp, tn::TransposeOp, tn::SliceOp, tn::PadOp, tn::ConcatOp,
-            tn::IotaOp, tn::GatherOp, tn::ReduceOp, tn::ContractOp, tn::ConvolveOp, tn::WindowOp>(
-          [&](auto primitive) { return lower(builder, primitive); })
+            tn::IotaOp, tn::GatherOp>([&](auto primitive) { return lower(builder, primitive); })
+      .Case<tn::ReduceOp, tn::ContractOp, tn::ConvolveOp, tn::WindowOp>(
+          [&](auto reduction) { return lower(builder, reduction, machine); })
       .DefaultUnreachable("placement leaves only primitives");
 }
 

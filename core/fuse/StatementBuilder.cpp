@@ -21,6 +21,21 @@ Type accumulatorType(tn::ReduceKind kind, Type element) {
   return rounds && isNarrow ? Float32Type::get(element.getContext()) : element;
 }
 
+/// Into how many parts to cut a reduction, so that no thread loops too often and no core idles.
+int64_t partsFor(const sdk::Machine &machine, int64_t results, int64_t terms) {
+  // A shorter part would not repay the second launch.
+  constexpr int64_t kFewestTerms = 1 << 14;
+  // This leaves iterations for loops that threads do not share, and for several tiles in turn.
+  constexpr int64_t kIterationsPerTerm = 8;
+  if (!machine.workgroups)
+    return 1;
+  const sdk::Workgroups &grid = *machine.workgroups;
+  const int64_t mostTerms =
+      grid.threads * std::max<int64_t>(grid.maxIterations / kIterationsPerTerm, 2);
+  const int64_t toFill = int64_t{machine.cores} * grid.resident / results;
+  return std::max(llvm::divideCeilSigned(terms, mostTerms), std::min(toFill, terms / kFewestTerms));
+}
+
 } // namespace
 
 Value createSplatConstant(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> shape, TypedAttr value) {
@@ -30,6 +45,10 @@ Value createSplatConstant(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> shape
 
 SmallVector<int64_t> boundsOf(ArrayRef<tn::Extent> extents) {
   return llvm::map_to_vector(extents, std::mem_fn(&tn::Extent::bound));
+}
+
+RankedTensorType storageOf(Type tensor) {
+  return RankedTensorType::Builder(cast<RankedTensorType>(tensor)).setEncoding({});
 }
 
 StatementBuilder::StatementBuilder(ImplicitLocOpBuilder &builder,
@@ -68,27 +87,10 @@ Value StatementBuilder::copy() {
              [](ImplicitLocOpBuilder &, ValueRange elements) { return elements.front(); });
 }
 
-Value StatementBuilder::reduce(tn::ReduceKind kind) {
-  const size_t factorCount = inputs_.size();
+Value StatementBuilder::reduce(tn::ReduceKind kind, const sdk::Machine &machine) {
   const Type element = getElementTypeOrSelf(inputs_.front());
   const Type accumulator = reductionExtents_.empty() ? element : accumulatorType(kind, element);
-  auto term = [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
-    Value product = castTo(inner, accumulator, elements.front());
-    for (const Value factor : elements.slice(1, factorCount - 1))
-      product = tn::MapOp::create(inner, tn::MapKind::Mul,
-                                  ValueRange{product, castTo(inner, accumulator, factor)});
-    return product;
-  };
-  if (reductionExtents_.empty())
-    return map(element, term);
-
-  pinReductionLoops();
-  const Value identity =
-      createSplatConstant(builder_, boundsOf(resultExtents_), tn::identityOf(kind, accumulator));
-  const Value total = create(identity, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
-    return tn::MapOp::create(inner, tn::combinerOf(kind),
-                             ValueRange{elements.back(), term(inner, elements)});
-  });
+  const Value total = accumulate(kind, accumulator, machine);
   if (accumulator == element)
     return total;
 
@@ -97,6 +99,80 @@ Value StatementBuilder::reduce(tn::ReduceKind kind) {
   return narrow.map(element, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
     return castTo(inner, element, elements.front());
   });
+}
+
+Value StatementBuilder::accumulate(tn::ReduceKind kind, Type type, const sdk::Machine &machine) {
+  const size_t factorCount = inputs_.size();
+  auto term = [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
+    Value product = castTo(inner, type, elements.front());
+    for (const Value factor : elements.slice(1, factorCount - 1))
+      product = tn::MapOp::create(inner, tn::MapKind::Mul,
+                                  ValueRange{product, castTo(inner, type, factor)});
+    return product;
+  };
+  if (reductionExtents_.empty())
+    return map(type, term);
+  const int64_t parts = partsFor(machine, llvm::product_of(boundsOf(resultExtents_)),
+                                 llvm::product_of(boundsOf(reductionExtents_)));
+  if (parts > 1 && reductionExtents_.front().isStatic())
+    return accumulateInParts(kind, type, machine, parts);
+
+  pinReductionLoops();
+  const Value identity =
+      createSplatConstant(builder_, boundsOf(resultExtents_), tn::identityOf(kind, type));
+  return create(identity, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
+    return tn::MapOp::create(inner, tn::combinerOf(kind),
+                             ValueRange{elements.back(), term(inner, elements)});
+  });
+}
+
+/// What the equal parts leave over is a reduction of its own, so nothing is padded or copied.
+Value StatementBuilder::accumulateInParts(tn::ReduceKind kind, Type type,
+                                          const sdk::Machine &machine, int64_t parts) {
+  // A part of a multiple of this length can be read in aligned vectors.
+  constexpr int64_t kRound = 64;
+  const int64_t extent = reductionExtents_.front().bound();
+  int64_t length = std::max<int64_t>(extent / parts, reductionExtents_.size() > 1 ? 1 : 2);
+  length -= length > kRound ? length % kRound : 0;
+  const int64_t count = extent / length;
+  const Value partials = ranges(0, length, count).accumulate(kind, type, machine);
+
+  StatementBuilder across(builder_, resultExtents_);
+  SmallVector<AffineExpr> indices = across.parallelLoops();
+  if (count > 1)
+    indices.insert(indices.begin(), across.addReductionLoop(count));
+  across.addInput(partials, indices);
+  const Value total = across.accumulate(kind, type, machine);
+  if (extent % length == 0)
+    return total;
+
+  const Value rest = ranges(count * length, extent % length, 1).accumulate(kind, type, machine);
+  StatementBuilder both(builder_, resultExtents_);
+  both.addInput(total, both.parallelLoops());
+  both.addInput(rest, both.parallelLoops());
+  return both.map(type, [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
+    return tn::MapOp::create(inner, tn::combinerOf(kind), elements);
+  });
+}
+
+StatementBuilder StatementBuilder::ranges(int64_t begin, int64_t length, int64_t count) const {
+  SmallVector<tn::Extent> extents = resultExtents_;
+  if (count > 1)
+    extents.insert(extents.begin(), count);
+  StatementBuilder cut(builder_, extents);
+  SmallVector<AffineExpr> loops = cut.parallelLoops();
+  AffineExpr first = cut.addReductionLoop(length) + begin;
+  if (count > 1) {
+    first = first + loops.front() * length;
+    loops.erase(loops.begin());
+  }
+  loops.push_back(first);
+  for (const tn::Extent &extent : llvm::drop_begin(reductionExtents_))
+    loops.push_back(cut.addReductionLoop(extent));
+  for (auto [input, indices] : llvm::zip_equal(inputs_, indices_))
+    cut.addInput(input, llvm::map_to_vector(
+                            indices, [&](AffineExpr index) { return index.replaceDims(loops); }));
+  return cut;
 }
 
 /// Linalg takes a loop's extent from an operand that the loop alone indexes. A window has none, so

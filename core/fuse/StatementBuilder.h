@@ -4,12 +4,17 @@
 #include "core/schedule/Statements.h"
 #include "core/tn/Ops.h"
 
+#include <tenon/sdk/Machine.h>
+
 namespace tenon {
 
 mlir::Value createSplatConstant(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> shape,
                                 mlir::TypedAttr value);
 
 llvm::SmallVector<int64_t> boundsOf(llvm::ArrayRef<tn::Extent> extents);
+
+/// The type of a tensor at its bounds.
+mlir::RankedTensorType storageOf(mlir::Type tensor);
 
 /// A statement's tensors are static, at their bounds. Only its loops have extents.
 class StatementBuilder {
@@ -32,10 +37,17 @@ public:
   mlir::Value map(mlir::Type elementType, Body body);
   /// Yields the first input's elements.
   mlir::Value copy();
-  /// Reduces the product of the inputs. Sums and products of 16-bit floats accumulate in f32.
-  mlir::Value reduce(tn::ReduceKind kind);
+  /// Reduces the product of the inputs. Sums and products of 16-bit floats accumulate in f32. A
+  /// reduction that is too long for one of the machine's workgroups becomes several statements.
+  mlir::Value reduce(tn::ReduceKind kind, const sdk::Machine &machine);
 
 private:
+  mlir::Value accumulate(tn::ReduceKind kind, mlir::Type type, const sdk::Machine &machine);
+  mlir::Value accumulateInParts(tn::ReduceKind kind, mlir::Type type, const sdk::Machine &machine,
+                                int64_t parts);
+  /// The same reduction over `count` ranges of `length` indices of its first loop, from `begin`. If
+  /// there are several, the result has a first dimension for them.
+  StatementBuilder ranges(int64_t begin, int64_t length, int64_t count) const;
   mlir::Value create(mlir::Value init, Body body);
   void pinReductionLoops();
 

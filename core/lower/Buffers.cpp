@@ -1,5 +1,8 @@
 #include "core/lower/Buffers.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+
 using namespace mlir;
 
 namespace tenon {
@@ -26,6 +29,19 @@ SmallVector<ShapedType> bufferTypesOf(func::FuncOp kernel, ArrayRef<ScheduledCha
         }
   }
   return types;
+}
+
+SmallVector<Value> loadSymbols(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains,
+                               ValueRange arguments) {
+  unsigned count = 0;
+  for (const ScheduledChain &chain : chains)
+    for (const ScheduledNest &scheduled : chain.nests)
+      count = std::max(count, scheduled.nest.symbolCount);
+  return llvm::map_to_vector(arguments.take_back(count), [&](Value buffer) {
+    const Value first = arith::ConstantIndexOp::create(builder, 0);
+    const Value symbol = memref::LoadOp::create(builder, buffer, first);
+    return arith::IndexCastOp::create(builder, builder.getIndexType(), symbol).getResult();
+  });
 }
 
 Buffers::Buffers(func::FuncOp kernel, ArrayRef<ScheduledChain> chains, ValueRange buffers) {

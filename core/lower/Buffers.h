@@ -10,6 +10,11 @@ namespace tenon {
 llvm::SmallVector<mlir::ShapedType> bufferTypesOf(mlir::func::FuncOp kernel,
                                                   llvm::ArrayRef<ScheduledChain> chains);
 
+/// At loop level, the kernel's symbols as indices. Their buffers are the last of `arguments`.
+llvm::SmallVector<mlir::Value> loadSymbols(mlir::ImplicitLocOpBuilder &builder,
+                                           llvm::ArrayRef<ScheduledChain> chains,
+                                           mlir::ValueRange arguments);
+
 class Buffers {
 public:
   /// `buffers` has one for each of those types.

@@ -4,7 +4,9 @@
 #include "core/tn/Ops.h"
 
 #include <mlir/IR/Dominance.h>
+#include <mlir/Interfaces/LoopLikeInterface.h>
 #include <mlir/Transforms/CSE.h>
+#include <mlir/Transforms/LoopInvariantCodeMotionUtils.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -28,12 +30,27 @@ Operation *sequentialPrimitiveOf(ModuleOp kernel) {
   return nullptr;
 }
 
+/// Replaces `original` by its loop kernel, in the dialects that the plugin takes.
+void finishLoops(func::FuncOp loops, Operation *original, const Backend &backend) {
+  original->erase();
+  removeRedundancy(loops);
+  if (!backend.machine().workgroups)
+    return;
+  // A device's own compiler may be a weak one.
+  loops.walk([](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
+  removeRedundancy(loops);
+  if (backend.isNative())
+    return;
+  exportToTile(loops, backend.machine());
+  loops.erase();
+}
+
 } // namespace
 
 LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
+  const sdk::Machine &machine = backend.machine();
   if (Operation *primitive = sequentialPrimitiveOf(kernel)) {
-    removeRedundancy(lowerSequential(primitive));
-    primitive->getParentOp()->erase();
+    finishLoops(lowerSequential(primitive, machine), primitive->getParentOp(), backend);
     return success();
   }
   func::FuncOp statements = statementsOf(kernel);
@@ -43,14 +60,16 @@ LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
   if (!llvm::all_of(groupsOf(statements), isScheduled))
     return kernel.emitError("a kernel must be scheduled before it is lowered");
 
-  if (backend.machine().level == TENON_LEVEL_LOOP) {
-    removeRedundancy(lowerToVectors(statements));
-  } else {
-    const FailureOr<tile::KernelOp> tiles = lowerToTiles(statements, backend.machine());
-    if (failed(tiles))
-      return failure();
-    removeRedundancy(*tiles);
+  if (machine.level == TENON_LEVEL_LOOP) {
+    finishLoops(machine.workgroups ? lowerToWorkgroups(statements, machine)
+                                   : lowerToVectors(statements),
+                statements, backend);
+    return success();
   }
+  const FailureOr<tile::KernelOp> tiles = lowerToTiles(statements, machine);
+  if (failed(tiles))
+    return failure();
+  removeRedundancy(*tiles);
   statements.erase();
   return success();
 }

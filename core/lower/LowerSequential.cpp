@@ -5,12 +5,12 @@
 #include "core/lower/Loops.h"
 #include "core/lower/Lower.h"
 #include "core/lower/VectorArithmetic.h"
+#include "core/schedule/Grid.h"
 #include "core/tn/Ops.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
-#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 using namespace mlir;
@@ -21,10 +21,32 @@ namespace {
 
 using tn::MapKind;
 
+/// A scan's or a sort's lines are independent, and so are a scatter's columns.
+struct Lines {
+  int64_t count;
+  int64_t length;
+};
+
+Lines linesOf(Operation *primitive) {
+  auto type = cast<ShapedType>(primitive->getResult(0).getType());
+  if (auto scatter = dyn_cast<tn::ScatterOp>(primitive))
+    return {type.getDimSize(1), scatter.getRows().getType().getDimSize(0)};
+  const int64_t length = type.getDimSize(primitive->getAttrOfType<IntegerAttr>("axis").getInt());
+  return {type.getNumElements() / length, length};
+}
+
+/// A piece is a line for each thread of a workgroup.
+GridShare shareLines(Operation *primitive, const sdk::Workgroups &grid) {
+  return shareOut(llvm::divideCeilSigned(linesOf(primitive).count, grid.threads),
+                  grid.maxWorkgroups);
+}
+
 class SequentialEmitter {
 public:
-  SequentialEmitter(ImplicitLocOpBuilder &builder, func::FuncOp function)
-      : builder_(builder), arguments_(function.getArguments()) {}
+  /// `lines` are the begin and the end of those that it runs.
+  SequentialEmitter(ImplicitLocOpBuilder &builder, func::FuncOp function,
+                    std::pair<Value, Value> lines)
+      : builder_(builder), arguments_(function.getArguments()), lines_(std::move(lines)) {}
 
   void emit(tn::ScanOp scan) {
     const Type element = scan.getType().getElementType();
@@ -62,14 +84,16 @@ public:
   /// the parts share the columns.
   void emit(tn::ScatterOp scatter) {
     const Type element = scatter.getType().getElementType();
-    const Value rows = constant(scatter.getType().getDimSize(0));
     const int64_t width = scatter.getType().getDimSize(1);
-    const std::pair<Value, Value> columns = shareOf(width);
-    when(compare(CmpIPredicate::slt, columns.first, columns.second), [&] {
+    emitIf(builder_, compare(CmpIPredicate::slt, lines_.first, lines_.second), [&] {
       forEach(constant(0), constant(scatter.getRows().getType().getDimSize(0)), [&](Value update) {
-        const Value row = loadIndex(bufferOf(scatter.getRows()), update);
-        when(compare(CmpIPredicate::ult, row, rows), [&] {
-          forEach(columns.first, columns.second, [&](Value column) {
+        // It is tested before it becomes an index, which may have fewer bits.
+        const Value wide = memref::LoadOp::create(builder_, bufferOf(scatter.getRows()), update);
+        const Value rows =
+            ConstantIntOp::create(builder_, wide.getType(), scatter.getType().getDimSize(0));
+        emitIf(builder_, compare(CmpIPredicate::ult, wide, rows), [&] {
+          const Value row = IndexCastOp::create(builder_, builder_.getIndexType(), wide);
+          forEach(lines_.first, lines_.second, [&](Value column) {
             const Value position = linear(row, width, column);
             Value value = load(scatter.getUpdates(), linear(update, width, column));
             if (const std::optional<tn::ReduceKind> kind = scatter.getKind())
@@ -93,8 +117,7 @@ private:
   void forEachLine(ShapedType type, size_t axis, function_ref<void(const Line &)> body) {
     const int64_t length = type.getDimSize(axis);
     const int64_t stride = llvm::product_of(type.getShape().drop_front(axis + 1));
-    const auto [begin, end] = shareOf(type.getNumElements() / length);
-    forEach(begin, end, [&](Value line) {
+    forEach(lines_.first, lines_.second, [&](Value line) {
       const Value outer = apply<DivUIOp>(line, constant(stride));
       body(
           {linear(outer, length * stride, apply<RemUIOp>(line, constant(stride))), stride, length});
@@ -170,11 +193,6 @@ private:
     vector::StoreOp::create(builder_, toStorage(builder_, vector, element), result(), position);
   }
 
-  std::pair<Value, Value> shareOf(int64_t total) {
-    const Value count = arith::ConstantIndexOp::create(builder_, total);
-    return evenShare(builder_, count, arguments_.drop_back().back(), arguments_.back());
-  }
-
   Value constant(int64_t value) { return ConstantIndexOp::create(builder_, value); }
 
   template <typename Op>
@@ -202,25 +220,43 @@ private:
     });
   }
 
-  void when(Value condition, function_ref<void()> body) {
-    auto branch = scf::IfOp::create(builder_, condition);
-    const OpBuilder::InsertionGuard guard(builder_);
-    builder_.setInsertionPointToStart(branch.thenBlock());
-    body();
-  }
-
   ImplicitLocOpBuilder &builder_;
-  /// The inputs, the result, `part` and `parts`.
+  /// The inputs, the result, and two indices.
   ValueRange arguments_;
+  std::pair<Value, Value> lines_;
 };
+
+std::pair<Value, Value> emitShare(ImplicitLocOpBuilder &builder, Operation *primitive,
+                                  ValueRange indices, const sdk::Machine &machine) {
+  const int64_t count = linesOf(primitive).count;
+  if (!machine.workgroups)
+    return evenShare(builder, ConstantIndexOp::create(builder, count), indices[0], indices[1]);
+  const Value threads = ConstantIndexOp::create(builder, machine.workgroups->threads);
+  const Value thread =
+      AddIOp::create(builder, MulIOp::create(builder, indices[0], threads), indices[1]);
+  return runOf(builder, count, thread, shareLines(primitive, *machine.workgroups).rounds);
+}
 
 } // namespace
 
-func::FuncOp lowerSequential(Operation *primitive) {
+int64_t sequentialIterations(Operation *primitive, const sdk::Workgroups &grid) {
+  const int64_t length = linesOf(primitive).length;
+  const int64_t lines = shareLines(primitive, grid).rounds;
+  if (isa<tn::ScatterOp>(primitive))
+    return length * (lines + 2) + 1;
+  const int64_t sifting = (length + length / 2) * (llvm::Log2_64(length) + 2) + 2;
+  return lines * (length + 2 + (isa<tn::SortOp>(primitive) ? sifting : 0)) + 1;
+}
+
+func::FuncOp lowerSequential(Operation *primitive, const sdk::Machine &machine) {
   auto original = primitive->getParentOfType<func::FuncOp>();
   func::FuncOp function = createLoopKernel(original, bufferTypesOf(original, {}));
   ImplicitLocOpBuilder builder(primitive->getLoc(), function.front().getTerminator());
-  SequentialEmitter emitter(builder, function);
+  if (machine.workgroups)
+    setGrid(function, shareLines(primitive, *machine.workgroups).workgroups,
+            original.getNumArguments());
+  const ValueRange indices = function.getArguments().take_back(2);
+  SequentialEmitter emitter(builder, function, emitShare(builder, primitive, indices, machine));
   TypeSwitch<Operation *>(primitive).Case<tn::ScanOp, tn::SortOp, tn::ScatterOp>(
       [&](auto op) { emitter.emit(op); });
   return function;

@@ -133,7 +133,7 @@ private:
 FailureOr<tile::KernelOp> lowerToTiles(func::FuncOp statements, const sdk::Machine &machine) {
   const SmallVector<ScheduledChain, 1> chains = scheduledChainsOf(statements);
   ImplicitLocOpBuilder builder(statements.getLoc(), statements);
-  auto kernel = tile::KernelOp::create(builder);
+  auto kernel = tile::KernelOp::create(builder, /*workgroups=*/nullptr, /*inputs=*/nullptr);
   Block *body = builder.createBlock(&kernel.getBodyRegion());
   for (const ShapedType type : bufferTypesOf(statements, chains))
     body->addArgument(flatViewType(type.getNumElements(), type.getElementType(), kMainMemory),

@@ -13,20 +13,6 @@ using namespace mlir::arith;
 namespace tenon {
 namespace {
 
-/// The symbols are the last of `arguments`.
-Values loadSymbols(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains,
-                   ValueRange arguments) {
-  unsigned count = 0;
-  for (const ScheduledChain &chain : chains)
-    for (const ScheduledNest &scheduled : chain.nests)
-      count = std::max(count, scheduled.nest.symbolCount);
-  return llvm::map_to_vector(arguments.take_back(count), [&](Value buffer) {
-    const Value first = ConstantIndexOp::create(builder, 0);
-    const Value symbol = memref::LoadOp::create(builder, buffer, first);
-    return IndexCastOp::create(builder, builder.getIndexType(), symbol).getResult();
-  });
-}
-
 /// The chains run in turn, so their local tensors share one buffer on the stack.
 void allocateLocals(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains,
                     Buffers &buffers) {

@@ -23,12 +23,6 @@ bool isUnsigned(Type element) {
   return element.isUnsignedInteger() || element.isInteger(1);
 }
 
-Type registerTypeOf(Type element) {
-  if (element.isInteger())
-    return IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
-  return isNarrowFloat(element) ? Float32Type::get(element.getContext()) : element;
-}
-
 VectorType vectorLike(Value vector, Type element) {
   return cast<VectorType>(vector.getType()).clone(element);
 }
@@ -259,6 +253,12 @@ Type storageTypeOf(Type element) {
   if (element.isFloat())
     return element;
   return IntegerType::get(element.getContext(), std::max(8U, element.getIntOrFloatBitWidth()));
+}
+
+Type registerTypeOf(Type element) {
+  if (element.isInteger())
+    return IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
+  return isNarrowFloat(element) ? Float32Type::get(element.getContext()) : element;
 }
 
 Value fromStorage(OpsBuilder &builder, Value stored, Type element) {

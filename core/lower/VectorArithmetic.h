@@ -13,6 +13,9 @@ namespace tenon {
 /// The type in which an element is stored in a buffer.
 mlir::Type storageTypeOf(mlir::Type element);
 
+/// The type in which it is computed on.
+mlir::Type registerTypeOf(mlir::Type element);
+
 mlir::Value fromStorage(mlir::ImplicitLocOpBuilder &builder, mlir::Value stored,
                         mlir::Type element);
 mlir::Value toStorage(mlir::ImplicitLocOpBuilder &builder, mlir::Value vector, mlir::Type element);

@@ -1,14 +1,13 @@
 #include "core/lower/VectorEmitter.h"
 
+#include "core/lower/Expression.h"
 #include "core/lower/TileLoops.h"
 #include "core/lower/VectorArithmetic.h"
-#include "core/tn/Ops.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
-#include <mlir/IR/IRMapping.h>
 
 using namespace mlir;
 
@@ -19,8 +18,6 @@ namespace {
 struct Strip {
   SmallVector<int64_t> offsets;
   int64_t width = 1;
-  /// The vectors computed for it so far.
-  IRMapping values;
 };
 
 /// Unrolls each tile into vectors, which a back end keeps in registers.
@@ -34,16 +31,18 @@ public:
 
   void emit(Value part, Value parts) {
     loops_.forEachTile(part, parts, [&](const Tile &tile) {
-      SmallVector<Strip, 0> results = resultStrips(tile);
-      if (nest_.reduction) {
-        const Values totals = nest_.isParallel(lanes_) ? reduceWithinLanes(tile, results)
-                                                       : reduceAcrossLanes(tile, results);
-        for (auto [strip, total] : llvm::zip_equal(results, totals))
-          strip.values.map(nest_.reduction->result, total);
-      }
-      for (Strip &strip : results)
+      const SmallVector<Strip, 0> results = resultStrips(tile);
+      Values totals;
+      if (nest_.reduction)
+        totals = nest_.isParallel(lanes_) ? reduceWithinLanes(tile, results)
+                                          : reduceAcrossLanes(tile, results);
+      for (auto [index, strip] : llvm::enumerate(results)) {
+        Expression expression = expressionFor(tile, strip);
+        if (nest_.reduction)
+          expression.setTotal(totals[index]);
         for (const Access &write : nest_.writes)
-          store(compute(nest_.stored, tile, strip), write, tile, strip);
+          store(expression(nest_.stored), write, tile, strip);
+      }
     });
   }
 
@@ -101,27 +100,23 @@ private:
     for (ArrayRef<Value> rest = partials; !rest.empty(); rest = rest.drop_front(perRow)) {
       Value total = rest.front();
       for (const Value partial : rest.slice(1, perRow - 1))
-        total = combine(total, partial);
+        total = combine(builder_, nest_, total, partial);
       totals.push_back(reduceVector(builder_, nest_.reduction->combiner, total, totalType()));
     }
     return totals;
   }
 
-  Value accumulate(Value total, const Tile &step, Strip strip) {
-    const Value term = nest_.reduction->term;
+  Value accumulate(Value total, const Tile &step, const Strip &strip) {
+    Expression expression = expressionFor(step, strip);
     const int64_t width = cast<VectorType>(total.getType()).getNumElements();
-    if (step.validLanes || strip.width < width || !nest_.isContraction() ||
-        !totalType().isFloat()) {
-      Value terms = compute(term, step, strip);
-      if (step.validLanes)
-        terms = maskWithIdentity(terms, strip, step.validLanes);
-      return combine(total,
-                     strip.width < width ? padWithIdentity(terms, strip.width, width) : terms);
-    }
-    const OperandRange factors = term.getDefiningOp()->getOperands();
-    const Value lhs = compute(factors[0], step, strip);
-    const Value rhs = compute(factors[1], step, strip);
-    return vector::FMAOp::create(builder_, lhs, rhs, total);
+    if (!step.validLanes && strip.width == width)
+      return expression.accumulate(total);
+    Value terms = expression(nest_.reduction->term);
+    if (step.validLanes)
+      terms = maskWithIdentity(terms, strip, step.validLanes);
+    if (strip.width < width)
+      terms = padWithIdentity(terms, strip.width, width);
+    return combine(builder_, nest_, total, terms);
   }
 
   Value maskWithIdentity(Value vector, const Strip &strip, Value validLanes) {
@@ -145,35 +140,17 @@ private:
 
   Value identity(int64_t width) { return splatVector(builder_, nest_.reduction->identity, width); }
 
-  Value combine(Value total, Value term) {
-    return mapVectors(builder_, nest_.reduction->combiner, {total, term}, totalType(), totalType());
+  Expression expressionFor(const Tile &tile, const Strip &strip) {
+    return {builder_, nest_, strip.width, [&](Value read, Expression &expression) {
+              return fromStorage(builder_, load(read, tile, strip, expression), read.getType());
+            }};
   }
 
-  Value compute(Value value, const Tile &tile, Strip &strip) {
-    if (const Value known = strip.values.lookupOrNull(value))
-      return known;
-    const Value vector = computeAnew(value, tile, strip);
-    strip.values.map(value, vector);
-    return vector;
-  }
-
-  Value computeAnew(Value value, const Tile &tile, Strip &strip) {
-    if (const TypedAttr constant = nest_.constants.lookup(value))
-      return splatVector(builder_, constant, strip.width);
-    if (nest_.reads.contains(value))
-      return fromStorage(builder_, load(value, tile, strip), value.getType());
-    auto map = value.getDefiningOp<tn::MapOp>();
-    const Values inputs = llvm::map_to_vector(
-        map.getInputs(), [&](Value input) { return compute(input, tile, strip); });
-    return mapVectors(builder_, map.getKind(), inputs, map.getInputs().back().getType(),
-                      map.getType());
-  }
-
-  Value load(Value value, const Tile &tile, Strip &strip) {
+  Value load(Value value, const Tile &tile, const Strip &strip, Expression &expression) {
     const Access &access = nest_.read(value);
     const auto type = VectorType::get(strip.width, storageTypeOf(value.getType()));
     auto loadLane = [&](int64_t lane) -> Value {
-      const Value position = positionOf(access, tile, strip, lane);
+      const Value position = positionOf(access, tile, strip, lane, &expression);
       if (!access.tensor)
         return arith::IndexCastOp::create(builder_, type.getElementType(), position);
       return memref::LoadOp::create(builder_, buffers_.of(access), position);
@@ -182,12 +159,12 @@ private:
       return vector::BroadcastOp::create(builder_, type, loadLane(0));
     if (isContiguous(access))
       return vector::LoadOp::create(builder_, type, buffers_.of(access),
-                                    positionOf(access, tile, strip, 0));
+                                    positionOf(access, tile, strip, 0, &expression));
     return vector::FromElementsOp::create(builder_, type,
                                           llvm::map_to_vector(llvm::seq(strip.width), loadLane));
   }
 
-  void store(Value vector, const Access &write, const Tile &tile, Strip &strip) {
+  void store(Value vector, const Access &write, const Tile &tile, const Strip &strip) {
     const Value stored = toStorage(builder_, vector, nest_.stored.getType());
     const Value buffer = buffers_.of(write);
     if (isContiguous(write)) {
@@ -201,16 +178,17 @@ private:
   }
 
   bool isContiguous(const Access &access) const {
-    return access.tensor && tiledAccess(nest_, tiling_, access).strides[lanes_] == 1 &&
-           !nest_.gathersAlong(access, lanes_);
+    return tenon::isContiguous(nest_, tiling_, access, lanes_);
   }
 
-  /// The constant part comes last, where it can fold into the addressing mode.
-  Value positionOf(const Access &access, const Tile &tile, Strip &strip, int64_t lane) {
+  /// The constant part comes last, where it can fold into the addressing mode. Only a gather needs
+  /// `indices`.
+  Value positionOf(const Access &access, const Tile &tile, const Strip &strip, int64_t lane,
+                   Expression *indices = nullptr) {
     const TiledAccess tiled = tiledAccess(nest_, tiling_, access);
     Value position = loops_.offsetOf(access, tile);
     for (auto [index, stride] : access.indirections) {
-      Value row = vector::ExtractOp::create(builder_, compute(index, tile, strip), lane);
+      Value row = vector::ExtractOp::create(builder_, (*indices)(index), lane);
       row = arith::IndexCastOp::create(builder_, builder_.getIndexType(), row);
       row = arith::MulIOp::create(builder_, row, loops_.constant(stride));
       position = arith::AddIOp::create(builder_, position, row);

@@ -4,11 +4,13 @@
 #include "core/fuse/Fuse.h"
 #include "core/fuse/StatementBuilder.h"
 #include "core/lower/Lower.h"
+#include "core/schedule/Grid.h"
 #include "core/schedule/Scheduling.h"
 #include "core/schedule/Search.h"
 #include "core/target/Types.h"
 #include "core/tn/Constants.h"
 
+#include <llvm/Support/FormatVariadic.h>
 #include <mlir/IR/IRMapping.h>
 
 using namespace mlir;
@@ -17,7 +19,7 @@ namespace tenon {
 namespace {
 
 /// A model of just `primitive` and its widenings. Splats stay constants, as they will in the real
-/// kernel.
+/// kernel. Bounded tensors are at their bounds.
 OwningOpRef<ModuleOp> isolate(Operation *primitive) {
   OwningOpRef<ModuleOp> model = ModuleOp::create(primitive->getLoc());
   ImplicitLocOpBuilder builder(primitive->getLoc(), model->getBodyRegion());
@@ -27,19 +29,25 @@ OwningOpRef<ModuleOp> isolate(Operation *primitive) {
 
   IRMapping mapping;
   auto addInput = [&](Value tensor) {
-    auto type = cast<ShapedType>(tensor.getType());
+    const ShapedType type = storageOf(tensor.getType());
     const TypedAttr splat = tn::splatValue(tensor);
     mapping.map(tensor, splat ? createSplatConstant(builder, type.getShape(), splat)
                               : body->addArgument(type, builder.getLoc()));
+  };
+  auto addOp = [&](Operation *op) {
+    Operation *copy = builder.clone(*op, mapping);
+    exec::setDevice(copy, 0);
+    for (Value result : copy->getResults())
+      result.setType(storageOf(result.getType()));
+    return copy;
   };
   for (OpOperand &operand : primitive->getOpOperands()) {
     tn::MapOp widening = wideningOf(operand);
     addInput(widening ? widening.getOperand(0) : operand.get());
     if (widening)
-      exec::setDevice(builder.clone(*widening, mapping), 0);
+      addOp(widening);
   }
-  Operation *copy = builder.clone(*primitive, mapping);
-  exec::setDevice(copy, 0);
+  Operation *copy = addOp(primitive);
   func::ReturnOp::create(builder, copy->getResults());
   main.setType(builder.getFunctionType(body->getArgumentTypes(), copy->getResultTypes()));
   return model;
@@ -56,6 +64,25 @@ Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machin
     if (!machine.hasType(element))
       return "it has no " + std::string(hal::elementName(element));
   }
+  if (machine.level == TENON_LEVEL_LOOP && !machine.hasType(TENON_TYPE_I64) &&
+      (isa<tn::GatherOp, tn::IotaOp>(primitive) || tn::isBounded(primitive)))
+    return "it has no int64 for the indices";
+  return std::nullopt;
+}
+
+/// The limits that no schedule could help with.
+Capability::Refusal brokenLimit(Operation *primitive, const sdk::Workgroups &grid) {
+  SmallVector<Value> tensors(primitive->getOperands());
+  llvm::append_range(tensors, primitive->getResults());
+  for (const Value tensor : tensors)
+    if (const int64_t bytes = tn::tensorBytes(cast<ShapedType>(tensor.getType()));
+        bytes > grid.maxBufferBytes)
+      return llvm::formatv("a tensor has {0} bytes, and its buffers hold {1}", bytes,
+                           grid.maxBufferBytes);
+  if (tn::isSequential(primitive) &&
+      cast<ShapedType>(tensors.back().getType()).getNumElements() > 0 &&
+      sequentialIterations(primitive, grid) > grid.maxIterations)
+    return explainIterations(grid);
   return std::nullopt;
 }
 
@@ -72,14 +99,19 @@ FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
     return Refusal("none of its rules claims " + primitive->getName().getStringRef().str());
   if (Refusal refusal = missingType(primitive, machine))
     return refusal;
-  // Every primitive lowers to loops in upstream dialects, and a native plugin takes them all.
-  if (machine.level == TENON_LEVEL_LOOP)
-    return backend_.isNative() ? Refusal() : Refusal("only a native plugin can take over at loops");
-
-  if (tn::isBounded(primitive))
-    return Refusal("bounded shapes cannot be lowered to tiles");
-  if (tn::isSequential(primitive))
-    return Refusal("scans, sorts and scatters cannot be lowered to tiles");
+  if (machine.level == TENON_LEVEL_TILE) {
+    if (tn::isBounded(primitive))
+      return Refusal("bounded shapes cannot be lowered to tiles");
+    if (tn::isSequential(primitive))
+      return Refusal("scans, sorts and scatters cannot be lowered to tiles");
+  } else if (!machine.workgroups) {
+    // Every primitive lowers to loops in upstream dialects, and a native plugin takes them all.
+    return Refusal();
+  } else if (Refusal refusal = brokenLimit(primitive, *machine.workgroups)) {
+    return refusal;
+  } else if (isa<tn::ExtentOp>(primitive)) {
+    return Refusal();
+  }
 
   const OwningOpRef<ModuleOp> trial = isolate(primitive);
   const std::string text = exec::structureOf(*trial);
@@ -91,14 +123,28 @@ FailureOr<Capability::Refusal> Capability::refusalOf(Operation *primitive) {
   return verdict;
 }
 
+Capability::Refusal Capability::whyNoSchedule(ModuleOp kernel) const {
+  const func::FuncOp function = statementsOf(kernel);
+  if (!function)
+    return std::nullopt;
+  const SmallVector<Group> groups = groupsOf(function);
+  if (backend_.machine().workgroups)
+    return scheduler_.schedule(chainsOf(groups)).brokenLimit;
+  for (const Group &group : groups)
+    if (Refusal refusal = whyNoTiles(buildNest(group, {}), backend_.machine()))
+      return refusal;
+  return std::nullopt;
+}
+
 FailureOr<Capability::Refusal> Capability::compileOnTrial(ModuleOp trial) const {
   if (failed(
           formKernels(*trial.getOps<func::FuncOp>().begin(), hal::FusionLevel::Loop, scheduler_)))
     return failure();
   for (auto kernel : trial.getOps<ModuleOp>()) {
-    for (const Group &group : groupsOf(statementsOf(kernel)))
-      if (Refusal refusal = whyNoTiles(buildNest(group, {}), backend_.machine()))
-        return refusal;
+    if (Refusal refusal = whyNoSchedule(kernel))
+      return refusal;
+    if (backend_.isNative() && backend_.machine().workgroups)
+      continue;
     if (failed(scheduleKernel(kernel, scheduler_, hal::Search::Quick)) ||
         failed(lowerKernel(kernel, backend_)))
       return failure();

@@ -25,6 +25,7 @@ public:
   mlir::FailureOr<Refusal> refusalOf(mlir::Operation *primitive);
 
 private:
+  Refusal whyNoSchedule(mlir::ModuleOp kernel) const;
   mlir::FailureOr<Refusal> compileOnTrial(mlir::ModuleOp trial) const;
 
   const Scheduler &scheduler_;

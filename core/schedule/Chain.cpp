@@ -104,7 +104,8 @@ Locals::Locals(const Chain &chain, const Blocking &blocking) {
       if (access.isLocal)
         ++readsLeft[access.tensor];
   auto bytesOf = [&](Value tensor) {
-    return llvm::product_of(tensors[tensor].shape) * tn::elementBytes(getElementTypeOrSelf(tensor));
+    const int64_t elementBytes = tn::elementBytes(getElementTypeOrSelf(tensor));
+    return llvm::product_of(tensors[tensor].shape) * std::max(elementBytes, blocking.wordBytes);
   };
 
   Arena arena(kAlignment);

@@ -31,6 +31,8 @@ struct Blocking {
   std::string branch;
   /// At least the bytes of the local tensors.
   uint64_t reservedBytes = 0;
+  /// What an element of those takes at least.
+  int64_t wordBytes = 1;
   /// For each nest, whether what it passes on goes through main memory.
   llvm::SmallVector<bool> spills;
 

@@ -127,10 +127,7 @@ std::optional<unsigned> localMemoryOf(const sdk::Machine &machine) {
     const sdk::Engine *engine = machine.findEngine(TENON_ENGINE_VECTOR);
     return engine ? std::optional(engine->resultMemory) : std::nullopt;
   }
-  const auto cache = std::ranges::find(machine.memories, TENON_MEMORY_CACHE, &sdk::Memory::kind);
-  if (cache == machine.memories.end())
-    return std::nullopt;
-  return cache - machine.memories.begin();
+  return machine.findMemory(machine.workgroups ? TENON_MEMORY_SCRATCHPAD : TENON_MEMORY_CACHE);
 }
 
 std::optional<Staging> Staging::of(Operation *statement) {

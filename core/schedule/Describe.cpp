@@ -10,13 +10,16 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-/// Numbers values in the order in which they are met.
+/// Numbers values in the order in which they are met. A tensor's copy in local memory is apart from
+/// that in main memory, so no dependence joins them.
 class Numbering {
 public:
-  unsigned of(Value value) { return numbers_.try_emplace(value, numbers_.size()).first->second; }
+  unsigned of(Value value, bool isLocal = false) {
+    return numbers_.try_emplace({value, isLocal}, numbers_.size()).first->second;
+  }
 
 private:
-  DenseMap<Value, unsigned> numbers_;
+  DenseMap<std::pair<Value, int>, unsigned> numbers_;
 };
 
 SmallVector<Value> termOf(const LoopNest &nest) {
@@ -38,25 +41,6 @@ TenonOperations operationsIn(const LoopNest &nest, ArrayRef<Value> values) {
   return count;
 }
 
-/// Other than a contraction's multiplication and addition.
-TenonOperations operationsPerTerm(const LoopNest &nest) {
-  if (!nest.reduction || nest.isContraction())
-    return {};
-  TenonOperations count = operationsIn(nest, termOf(nest));
-  ++count.simple;
-  return count;
-}
-
-Type widestTypeOf(const LoopNest &nest) {
-  const SmallVector<Value> term = termOf(nest);
-  const SmallVector<Value> epilogue = nest.expression(nest.stored);
-  Type widest = nest.stored.getType();
-  for (const Value value : llvm::concat<const Value>(term, epilogue))
-    if (tn::elementBytes(value.getType()) > tn::elementBytes(widest))
-      widest = value.getType();
-  return widest;
-}
-
 TenonLoopKind kindOf(const LoopNest &nest, unsigned loop) {
   if (!nest.isParallel(loop))
     return TENON_LOOP_REDUCTION;
@@ -67,12 +51,12 @@ sdk::Statement describe(const LoopNest &nest, Numbering &tensors) {
   sdk::Statement statement{.kind = classOf(nest),
                            .type = toElementType(widestTypeOf(nest)),
                            .perTerm = operationsPerTerm(nest),
-                           .perResult = operationsIn(nest, nest.expression(nest.stored))};
+                           .perResult = operationsPerResult(nest)};
   for (const unsigned loop : llvm::seq(nest.loopCount()))
     statement.loops.push_back({nest.extents[loop], kindOf(nest, loop)});
 
   auto add = [&](const Access &access, Type type, uint32_t flags) {
-    sdk::Access described{tensors.of(access.tensor), flags, toElementType(type),
+    sdk::Access described{tensors.of(access.tensor, access.isLocal), flags, toElementType(type),
                           ArrayRef(access.strides).vec()};
     for (const unsigned loop : llvm::seq(std::min(nest.loopCount(), 64U)))
       described.gatheredLoops |= uint64_t{nest.gathersAlong(access, loop)} << loop;
@@ -107,6 +91,7 @@ public:
     out_ << '{' << nest.parallelCount << llvm::interleaved_array(nest.extents)
          << llvm::interleaved_array(nest.row.strides) << nest.allotment.cores << ' '
          << nest.allotment.otherCores << ' ' << nest.allotment.reservedBytes;
+    out_ << llvm::interleaved_array(nest.shortExtents);
     for (const AffineExpr extent : nest.boundedExtents)
       out_ << (extent ? 'b' : 's');
     for (const Value value : termOf(nest))
@@ -161,6 +146,28 @@ SmallVector<sdk::Statement, 1> describe(ArrayRef<LoopNest> nests) {
                                 [&](const LoopNest &nest) { return describe(nest, tensors); });
 }
 
+TenonOperations operationsPerTerm(const LoopNest &nest) {
+  if (!nest.reduction || nest.isContraction())
+    return {};
+  TenonOperations count = operationsIn(nest, termOf(nest));
+  ++count.simple;
+  return count;
+}
+
+TenonOperations operationsPerResult(const LoopNest &nest) {
+  return operationsIn(nest, nest.expression(nest.stored));
+}
+
+Type widestTypeOf(const LoopNest &nest) {
+  const SmallVector<Value> term = termOf(nest);
+  const SmallVector<Value> epilogue = nest.expression(nest.stored);
+  Type widest = nest.stored.getType();
+  for (const Value value : llvm::concat<const Value>(term, epilogue))
+    if (tn::elementBytes(value.getType()) > tn::elementBytes(widest))
+      widest = value.getType();
+  return widest;
+}
+
 TenonOpClass classOf(const LoopNest &nest) {
   if (nest.isContraction())
     return TENON_CLASS_CONTRACTION;
@@ -181,7 +188,7 @@ TenonGroupWork workOf(const LoopNest &nest, ArrayRef<int64_t> sizes) {
   const uint64_t results = tileVolume(sizes, nest.parallelLoops());
   const uint64_t terms = llvm::product_of(sizes);
   const TenonOperations perTerm = operationsPerTerm(nest);
-  const TenonOperations perResult = operationsIn(nest, nest.expression(nest.stored));
+  const TenonOperations perResult = operationsPerResult(nest);
   const Value typical = nest.isContraction() ? nest.reduction->factors->front() : nest.stored;
   return {.type = toElementType(typical.getType()),
           .macs = nest.isContraction() ? terms : 0,

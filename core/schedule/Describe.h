@@ -12,6 +12,13 @@ llvm::SmallVector<sdk::Statement, 1> describe(llvm::ArrayRef<LoopNest> nests);
 
 TenonOpClass classOf(const LoopNest &nest);
 
+/// Other than a contraction's multiplication and addition.
+TenonOperations operationsPerTerm(const LoopNest &nest);
+TenonOperations operationsPerResult(const LoopNest &nest);
+
+/// Of all the values that it computes.
+mlir::Type widestTypeOf(const LoopNest &nest);
+
 /// The work while each loop runs for its size. Local tensors cause no traffic.
 TenonGroupWork workOf(const LoopNest &nest, llvm::ArrayRef<int64_t> sizes);
 

@@ -35,8 +35,11 @@ SmallVector<std::string> nodesOf(const LoopNest &nest) {
 /// Parallel loops are i0, i1... and reduction loops k2, k3..., numbered in the result's order.
 std::string formatLoop(const ScheduledNest &scheduled, unsigned row) {
   const auto &[nest, schedule] = scheduled;
-  return formatv("{0}{1} in 0..{2} step {3}{4}", nest.isParallel(row) ? 'i' : 'k',
-                 schedule.order.loops[row], nest.extents[row], schedule.tiling.tiles[row],
+  const ArrayRef<int64_t> threads = schedule.tiling.threads;
+  const std::string sharers =
+      threads.empty() || threads[row] == 1 ? "" : formatv(" on {0} threads", threads[row]).str();
+  return formatv("{0}{1} in 0..{2} step {3}{4}{5}", nest.isParallel(row) ? 'i' : 'k',
+                 schedule.order.loops[row], nest.extents[row], schedule.tiling.tiles[row], sharers,
                  row == nest.lanes ? " (lanes)" : "");
 }
 
@@ -55,6 +58,8 @@ void printChain(raw_ostream &out, const ScheduledChain &chain, unsigned &groupNu
         llvm::seq(nest.loopCount()), [&](unsigned row) { return formatLoop(scheduled, row); });
     out << "\n      branch \"" << schedule.order.branch << "\"\n      for "
         << llvm::interleaved(loops) << formatv("\n      {0:f1} ns", schedule.nanoseconds);
+    if (schedule.tiling.isStaged)
+      out << ", factors in local memory";
     if (const Access &write = nest.writes.front(); write.isLocal || write.isSpilled)
       out << (write.isLocal ? ", result in local memory" : ", result in scratch");
     out << '\n';
@@ -73,6 +78,8 @@ json::Value toJson(const ScheduledNest &scheduled) {
                       {"lanes", schedule.order.lanes},
                       {"extents", json::Array(nest.extents)},
                       {"tiles", json::Array(schedule.tiling.tiles)},
+                      {"threads", json::Array(schedule.tiling.threads)},
+                      {"staged", schedule.tiling.isStaged},
                       {"nanoseconds", schedule.nanoseconds}};
 }
 

@@ -19,12 +19,15 @@ void attachToNest(const LoopNest &nest, const NestSchedule &schedule) {
   Operation *root = nest.group.back();
   Builder builder(root);
   const LoopOrder &order = schedule.order;
+  const ArrayRef<int64_t> threads = schedule.tiling.threads;
   root->setAttr(exec::kScheduleAttr,
                 builder.getAttr<exec::ScheduleAttr>(
                     toAttribute(builder, order.loops),
                     builder.getDenseI64ArrayAttr(nest.inOrder(order).extents),
                     builder.getDenseI64ArrayAttr(schedule.tiling.tiles), order.lanes,
-                    schedule.tiling.width, builder.getStringAttr(order.branch)));
+                    schedule.tiling.width,
+                    threads.empty() ? nullptr : builder.getDenseI64ArrayAttr(threads),
+                    schedule.tiling.isStaged, builder.getStringAttr(order.branch)));
   root->setAttr(exec::kTimeAttr, builder.getF32FloatAttr(static_cast<float>(schedule.nanoseconds)));
   if (schedule.staging)
     schedule.staging->attach(root);
@@ -37,6 +40,9 @@ ScheduledNest scheduled(const LoopNest &nest) {
   schedule.order = {toLoops(attribute.getOrder()), attribute.getLanes(),
                     attribute.getBranch().str()};
   schedule.tiling = {to_vector(attribute.getTiles().asArrayRef()), attribute.getWidth()};
+  if (const DenseI64ArrayAttr threads = attribute.getThreads())
+    schedule.tiling.threads = to_vector(threads.asArrayRef());
+  schedule.tiling.isStaged = attribute.getStaged();
   schedule.staging = Staging::of(root);
   if (auto time = root->getAttrOfType<FloatAttr>(exec::kTimeAttr))
     schedule.nanoseconds = time.getValueAsDouble();
@@ -55,6 +61,7 @@ Blocking blockingOf(const Chain &chain) {
       to_vector(band.getBlocks().asArrayRef()),
       band.getBranch().str(),
       band.getReserved(),
+      band.getWord(),
       llvm::map_to_vector(chain, [&](const LoopNest &nest) { return bandOf(nest).getSpills(); })};
 }
 
@@ -107,11 +114,12 @@ void ChainSchedule::attach(const Chain &chain) const {
     attachToNest(nest, schedule);
     if (blocking)
       root->setAttr(exec::kBandAttr,
-                    builder.getAttr<exec::BandAttr>(
-                        toAttribute(builder, blocking->loops[index]),
-                        builder.getDenseI64ArrayAttr(blocking->extents),
-                        builder.getDenseI64ArrayAttr(blocking->sizes), blocking->reservedBytes,
-                        blocking->spills[index], builder.getStringAttr(blocking->branch)));
+                    builder.getAttr<exec::BandAttr>(toAttribute(builder, blocking->loops[index]),
+                                                    builder.getDenseI64ArrayAttr(blocking->extents),
+                                                    builder.getDenseI64ArrayAttr(blocking->sizes),
+                                                    blocking->reservedBytes, blocking->wordBytes,
+                                                    blocking->spills[index],
+                                                    builder.getStringAttr(blocking->branch)));
   }
 }
 

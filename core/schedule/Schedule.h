@@ -15,6 +15,9 @@ struct TileChoice {
   std::optional<Staging> staging;
   /// As predicted for the busiest core; infinite if nothing fits.
   double nanoseconds = HUGE_VAL;
+  /// With workgroups: the tiles, and the iterations of one thread's loops for each of them.
+  int64_t count = 0;
+  int64_t iterations = 0;
 };
 
 /// The tiles are those of the nest in its new order.

@@ -28,6 +28,9 @@ LogicalResult scheduleKernel(ModuleOp kernel, const Scheduler &scheduler, hal::S
   const SmallVector<Chain, 1> chains = chainsOf(groupsOf(function));
   KernelSchedule schedule = scheduler.schedule(chains);
   const Advisor &advisor = scheduler.advisor();
+  if (schedule.brokenLimit && !advisor.hasFailed())
+    return emitError(kernel.getLoc())
+           << "target '" << advisor.backend().name() << "': " << *schedule.brokenLimit;
   for (auto [chain, itsSchedule] : llvm::zip_equal(chains, schedule.chains)) {
     if (advisor.hasFailed())
       return failure();

@@ -1,6 +1,7 @@
 #include "core/schedule/Scheduler.h"
 
 #include "core/schedule/Describe.h"
+#include "core/schedule/Grid.h"
 #include "core/schedule/Search.h"
 
 #include <llvm/ADT/StringMap.h>
@@ -74,6 +75,10 @@ KernelSchedule Scheduler::schedule(ArrayRef<Chain> kernel) const {
     if (KernelSchedule shared = shareCores(kernel, *this); shared.nanoseconds < best.nanoseconds)
       best = std::move(shared);
   best.nanoseconds += advisor().launchCost();
+  if (machine().workgroups)
+    best.brokenLimit = brokenLimit(kernel, best.chains, *machine().workgroups);
+  if (best.brokenLimit)
+    best.nanoseconds = HUGE_VAL;
   return best;
 }
 
@@ -141,6 +146,8 @@ void Scheduler::offerBands(ArrayRef<LoopNest> nests,
 NestSchedule Scheduler::tile(const LoopNest &nest, const LoopOrder &order,
                              bool isExhaustive) const {
   const LoopNest ordered = nest.inOrder(order);
+  if (machine().workgroups)
+    return {searchWorkgroupTiles(ordered, advisor()), order};
   return {machine().level == TENON_LEVEL_TILE
               ? searchScratchpadTiles(ordered, advisor(), isExhaustive)
               : searchRegisterTiles(ordered, advisor()),

@@ -11,8 +11,10 @@ namespace tenon {
 
 struct KernelSchedule {
   llvm::SmallVector<ChainSchedule, 1> chains;
-  /// With the launch; infinite if some chain does not fit.
+  /// With the launch; infinite if it does not fit.
   double nanoseconds = HUGE_VAL;
+  /// On a machine with workgroups, why it does not.
+  std::optional<std::string> brokenLimit = std::nullopt;
 };
 
 /// For one device. It remembers its answers, so a model's repeated layers are searched once.

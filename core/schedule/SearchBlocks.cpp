@@ -4,6 +4,7 @@
 
 #include "core/schedule/Describe.h"
 #include "core/schedule/Scheduler.h"
+#include "core/schedule/Workgroup.h"
 
 using namespace mlir;
 
@@ -38,6 +39,7 @@ public:
     for (const unsigned loop : band.loops.front())
       whole_.extents.push_back(chain.front().extents[loop]);
     whole_.branch = band.branch;
+    whole_.wordBytes = machine_.workgroups ? kWordBytes : 1;
     whole_.spills = spillsOf(chain, machine_);
   }
 

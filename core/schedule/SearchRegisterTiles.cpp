@@ -1,3 +1,4 @@
+#include "core/schedule/Describe.h"
 #include "core/schedule/Search.h"
 #include "core/target/Types.h"
 #include "core/tn/Ops.h"
@@ -22,12 +23,9 @@ public:
       : nest_(nest), machine_(advisor.machine()), advisor_(advisor),
         engine_(&engine - machine_.engines.data()),
         registerCount_(static_cast<int64_t>(registers.size / registers.alignment)),
-        epilogue_(nest.expression(nest.stored)), widestType_(nest.stored.getType()) {
+        epilogue_(nest.expression(nest.stored)), widestType_(widestTypeOf(nest)) {
     if (nest.reduction)
       term_ = nest.expression(nest.reduction->term);
-    for (const Value value : llvm::concat<Value>(term_, epilogue_))
-      if (tn::elementBytes(value.getType()) > tn::elementBytes(widestType_))
-        widestType_ = value.getType();
     width_ = std::max<int64_t>(1, static_cast<int64_t>(registers.alignment) /
                                       tn::elementBytes(widestType_));
   }
@@ -218,11 +216,10 @@ private:
 
 TileChoice searchRegisterTiles(const LoopNest &nest, const Advisor &advisor) {
   const sdk::Engine *engine = advisor.machine().findEngine(TENON_ENGINE_VECTOR);
-  const std::vector<sdk::Memory> &memories = advisor.machine().memories;
-  const auto registers = std::ranges::find(memories, TENON_MEMORY_REGISTERS, &sdk::Memory::kind);
-  if (!engine || registers == memories.end())
+  const std::optional<uint32_t> registers = advisor.machine().findMemory(TENON_MEMORY_REGISTERS);
+  if (!engine || !registers)
     return {};
-  return RegisterSearch(nest, advisor, *engine, *registers).run();
+  return RegisterSearch(nest, advisor, *engine, advisor.machine().memories[*registers]).run();
 }
 
 } // namespace tenon

@@ -42,4 +42,10 @@ TiledAccess tiledAccess(const LoopNest &nest, const Tiling &tiling, const Access
   return tiled;
 }
 
+bool isContiguous(const LoopNest &nest, const Tiling &tiling, const Access &access, unsigned loop) {
+  const int64_t stride =
+      access.isPacked ? tiledAccess(nest, tiling, access).strides[loop] : access.strides[loop];
+  return access.tensor && stride == 1 && !nest.gathersAlong(access, loop);
+}
+
 } // namespace tenon

@@ -12,6 +12,12 @@ struct Tiling {
   llvm::SmallVector<int64_t> tiles;
   /// At loop level, the most elements of the lanes loop in one vector; otherwise 1.
   int64_t width = 1;
+  /// With workgroups: for each loop, how many threads share a tile along it. They take its elements
+  /// in turn, or its vectors. At most one reduction loop has several.
+  llvm::SmallVector<int64_t> threads = {};
+  /// Whether those threads bring each step's part of both factors to the scratchpad, and read it
+  /// there. The step is then the tile of the last loop.
+  bool isStaged = false;
 
   int64_t tileCount(const LoopNest &nest, unsigned loop) const {
     return llvm::divideCeilSigned(nest.extents[loop], tiles[loop]);
@@ -28,6 +34,9 @@ struct TiledAccess {
 };
 
 TiledAccess tiledAccess(const LoopNest &nest, const Tiling &tiling, const Access &access);
+
+/// Whether the elements of `access` lie side by side along `loop`.
+bool isContiguous(const LoopNest &nest, const Tiling &tiling, const Access &access, unsigned loop);
 
 /// The loops other than the lanes loop that `access` uses.
 Loops loopsAcrossLanes(const LoopNest &nest, const Access &access);

@@ -43,8 +43,8 @@ llvm::Error checkCompilerTable(const TenonCompilerTable &table, const sdk::Machi
     return fault("its compiler table must set exactly one of 'emit' and 'native_library'");
   if (table.native_library && StringRef(table.native_library).contains('/'))
     return fault("its native half '{0}' must be a file name, with no folder", table.native_library);
-  if (machine.level == TENON_LEVEL_LOOP && !table.native_library)
-    return fault("only a native plugin can take kernels at loop level");
+  if (machine.level == TENON_LEVEL_LOOP && !machine.workgroups && !table.native_library)
+    return fault("only a native plugin can take kernels at loop level without workgroups");
   return callPlugin("reading its compiler table", [&](const TenonSink *error) {
     return sdk::guard(error, [&] { sdk::checkExtensions(table.extensions); });
   });

@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/TypeUtilities.h>
 
 using namespace mlir;
 
@@ -64,6 +65,7 @@ TenonTypeKind typeKind(const TenonType *type) {
       .Case<IntegerType, FloatType>([](Type) { return TENON_TYPE_KIND_SCALAR; })
       .Case([](RankedTensorType) { return TENON_TYPE_KIND_TENSOR; })
       .Case([](tile::ViewType) { return TENON_TYPE_KIND_VIEW; })
+      .Case([](VectorType) { return TENON_TYPE_KIND_VECTOR; })
       .Default(TenonTypeKind{TENON_TYPE_KIND_OTHER});
 }
 
@@ -198,15 +200,14 @@ const TenonIrTable &irTable() {
 Type elementTypeOf(Type type) {
   if (auto view = dyn_cast<tile::ViewType>(type))
     return view.getElementType();
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor ? tensor.getElementType() : type;
+  return getElementTypeOrSelf(type);
 }
 
 std::optional<ArrayRef<int64_t>> shapeOf(Type type) {
   if (auto view = dyn_cast<tile::ViewType>(type))
     return view.getShape();
-  if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return tensor.getShape();
+  if (isa<RankedTensorType, VectorType>(type))
+    return cast<ShapedType>(type).getShape();
   return std::nullopt;
 }
 

@@ -58,7 +58,8 @@ void TileDialect::initialize() {
 }
 
 bool tenon::tile::isWorkOp(Operation *op) {
-  return isa<CopyOp, PadOp, GatherOp, ContractOp, FillOp, MapOp, ReduceOp, SignalOp, WaitOp>(op);
+  return isa<CopyOp, PadOp, GatherOp, ContractOp, FillOp, MapOp, ReduceOp, SignalOp, WaitOp,
+             ComputeOp>(op);
 }
 
 Type ViewType::parse(AsmParser &parser) {
@@ -98,7 +99,8 @@ LogicalResult ViewType::verify(function_ref<InFlightDiagnostic()> emitError,
 
 ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &result) {
   SmallVector<OpAsmParser::Argument> arguments;
-  if (parser.parseArgumentList(arguments, AsmParser::Delimiter::Paren, /*allowType=*/true))
+  if (parser.parseArgumentList(arguments, AsmParser::Delimiter::Paren, /*allowType=*/true) ||
+      parser.parseOptionalAttrDictWithKeyword(result.attributes))
     return failure();
   return parseBody(parser, result, arguments);
 }
@@ -107,7 +109,9 @@ void KernelOp::print(OpAsmPrinter &printer) {
   printer << '(';
   llvm::interleaveComma(getBody()->getArguments(), printer,
                         [&](BlockArgument buffer) { printer.printRegionArgument(buffer); });
-  printer << ") ";
+  printer << ')';
+  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs());
+  printer << ' ';
   printer.printRegion(getBodyRegion(), /*printEntryBlockArgs=*/false);
 }
 
@@ -125,6 +129,12 @@ ParseResult ForOp::parse(OpAsmParser &parser, OperationState &result) {
 void ForOp::print(OpAsmPrinter &printer) {
   printer << ' ' << getBody()->getArgument(0) << " = " << getBegin() << " to " << getEnd() << ' ';
   printer.printRegion(getBodyRegion(), /*printEntryBlockArgs=*/false);
+}
+
+LogicalResult AssignOp::verify() {
+  if (!getVariable().getDefiningOp<VariableOp>())
+    return emitOpError("can only change a tile.variable");
+  return success();
 }
 
 LogicalResult ForOp::verify() {

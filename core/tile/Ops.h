@@ -5,6 +5,7 @@
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/BuiltinTypes.h>
 #include <mlir/IR/OpImplementation.h>
+#include <mlir/Interfaces/InferTypeOpInterface.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #include "core/tile/Dialect.h.inc"
@@ -20,7 +21,7 @@ namespace tenon::tile {
 /// The one kind of `tile.map` that `tn.map` lacks.
 inline constexpr llvm::StringLiteral kMultiplyAdd = "mac";
 
-/// Whether `op` goes to an engine's queue, so that a plugin's rules must rewrite it.
+/// Whether `op` is an engine's work, so that a plugin's rules must rewrite it.
 bool isWorkOp(mlir::Operation *op);
 
 } // namespace tenon::tile

@@ -2,7 +2,9 @@
 #define TENON_TILE_OPS_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Tile_Dialect : Dialect {
@@ -41,7 +43,11 @@ def Tile_KernelOp : Tile_Op<"kernel", [IsolatedFromAbove, NoTerminator, SingleBl
   let description = [{
     Its arguments are the launch's buffers as one-dimensional views of main memory, inputs first.
     Cores write disjoint elements and never communicate. It ends when all engines are idle.
+
+    On a machine with workgroups every thread runs it instead. It then has the number of its
+    `workgroups`, and of its `inputs`, which it only reads.
   }];
+  let arguments = (ins OptionalAttr<I64Attr>:$workgroups, OptionalAttr<I64Attr>:$inputs);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let hasCustomAssemblyFormat = 1;
 }
@@ -212,5 +218,7 @@ def Tile_SignalOp : Tile_EventOp<"signal"> {
 def Tile_WaitOp : Tile_EventOp<"wait"> {
   let summary = "Holds the later work of engine `to` until the event is positive, and takes one";
 }
+
+include "core/tile/ThreadOps.td"
 
 #endif

@@ -1,12 +1,18 @@
 find_path(TENON_ONNX_NODE_TESTS test_add/model.onnx HINTS /usr/share/libonnx-testdata/data/node
           REQUIRED DOC "ONNX's node tests (Debian's libonnx-testdata)")
 
-foreach(target cpu npu)
+function(add_node_tests target)
   add_test(NAME onnx-node-tests-${target}
            COMMAND "${TENON_TEST_PYTHON}" -m tests.conformance.node_tests
-                   "$<TARGET_FILE:tenon>" ${target} "${TENON_ONNX_NODE_TESTS}"
+                   "$<TARGET_FILE:tenon>" ${target} "${TENON_ONNX_NODE_TESTS}" ${ARGN}
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-endforeach()
+endfunction()
+
+add_node_tests(cpu)
+add_node_tests(npu)
+add_node_tests(vulkan)
+# PoCL takes half a second to build a kernel. `tools/dev test --opencl` runs every case.
+add_node_tests(opencl --every 12)
 
 add_test(NAME layering COMMAND "${TENON_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/layering.py")
 set_tests_properties(layering PROPERTIES ENVIRONMENT "TENON_BUILD_DIR=${PROJECT_BINARY_DIR}")

@@ -9,7 +9,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.conformance.reports import check, summarize
+from tests.conformance.reports import cases_in, check, summarize
 
 PASSING = Path(__file__).with_name("passing.txt")
 
@@ -18,14 +18,15 @@ parser.add_argument("tenon", type=Path)
 parser.add_argument("target")
 parser.add_argument("folder", type=Path, help="holds a folder for each case")
 parser.add_argument("--update", action="store_true", help="add newly passing cases to passing.txt")
+parser.add_argument("--every", type=int, default=1, help="run only one case in this many")
 args = parser.parse_args()
 
-reports = check(args.tenon, args.target, args.folder)
+reports = check(args.tenon, args.target, args.folder, every=args.every)
 
 required = {
     case: set(targets) for case, *targets in map(str.split, PASSING.read_text().splitlines())
 }
-absent = required.keys() - {report.case for report in reports}
+absent = required.keys() - set(cases_in(args.folder))
 problems = [f"{case} is not in {args.folder}" for case in sorted(absent)]
 for report in reports:
     if report.is_fault or (report.verdict == "refused" and report.case in required):

@@ -1,6 +1,5 @@
 """Runs `tenon check` over a folder of ONNX's test cases, and reads its verdicts."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -8,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests import validation
 
 LINE = re.compile(r"^(pass|wrong|failed|refused) +([^\s:]+):? *(.*)$", re.MULTILINE)
 
@@ -34,19 +35,27 @@ class Report:
         return f"{self.verdict} {self.case}: {self.detail}"
 
 
-def check(tenon: Path, target: str, folder: Path, options: Sequence[str] = ()) -> list[Report]:
+def cases_in(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.iterdir() if path.is_dir())
+
+
+def check(
+    tenon: Path, target: str, folder: Path, options: Sequence[str] = (), every: int = 1
+) -> list[Report]:
     """Returns a report for each case, from an empty kernel cache. It goes on after a crash."""
-    cases = sorted(path.name for path in folder.iterdir() if path.is_dir())
+    cases = cases_in(folder)[::every]
     reports: list[Report] = []
     with tempfile.TemporaryDirectory() as cache:
         while remaining := cases[len(reports) :]:
             result = subprocess.run(
                 [tenon.resolve(), "check", "--target", target, *options, *remaining],
                 cwd=folder,
-                env={**os.environ, "TENON_CACHE_DIR": cache},
+                env={**validation.ENVIRONMENT, "TENON_CACHE_DIR": cache},
                 capture_output=True,
                 text=True,
             )
+            if complaints := validation.complaints(result.stdout):
+                raise SystemExit("\n".join(complaints))
             finished = [Report(*fields) for fields in LINE.findall(result.stdout)]
             ending = f"tenon ended with status {result.returncode}: {result.stderr.strip()}"
             if "error: crashed" in result.stderr and len(finished) < len(remaining):
@@ -61,4 +70,5 @@ def summarize(reports: list[Report]) -> str:
     counts = Counter(report.verdict for report in reports)
     verdicts = ("corrected", "refused", "wrong", "failed", "crashed")
     others = (f"{counts[verdict]} {verdict}" for verdict in verdicts)
-    return f"{counts['pass']} of {len(reports)} passed; {', '.join(others)}"
+    whole = f"{sum(report.runs_whole for report in reports)} without a fallback"
+    return f"{counts['pass']} of {len(reports)} passed, {whole}; {', '.join(others)}"

@@ -47,6 +47,10 @@ def default_runs() -> Iterator[Run]:
     yield from (Run(CASES[name], "npu:systolic") for name in ("resnet50-qdq", "resnet50-qop"))
     # The conversions of its float input and output.
     yield Run(CASES["mobilenet-v2-int8"], "npu:micro", fallbacks=2)
+    yield from (Run(CASES[name], "opencl") for name in floats)
+    # lavapipe cannot bind GPT-2's embedding, which two nodes read.
+    yield from (Run(CASES[name], "vulkan", fallbacks=2 * (name == "gpt2")) for name in floats)
+    yield from (Run(CASES["mobilenet-v2"], target, "fp16") for target in ("opencl", "vulkan"))
 
 
 def check_outputs(tenon: Path, run: Run) -> tuple[bool, list[str]]:

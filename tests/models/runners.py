@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from tests import validation
 from tests.models.zoo import Case
 
 TOLERANCE = 1e-3
@@ -25,14 +26,22 @@ class TenonError(Exception):
 
 
 def call_tenon(tenon: Path, subcommand: str, case: Case, *options: str | Path) -> str:
-    """Runs a subcommand on the case's model and inputs, and returns its standard output."""
+    """Runs a subcommand on the case's model and inputs, and returns its standard output.
+
+    Only `bench` runs without Vulkan's validation layer.
+    """
+    environment = None if subcommand == "bench" else validation.ENVIRONMENT
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Path(scratch) / "inputs.npz"
         np.savez(inputs, allow_pickle=False, **case.inputs)
         command = [tenon, subcommand, case.model(), "--input", inputs, *options]
-        result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        result = subprocess.run(
+            list(map(str, command)), capture_output=True, text=True, env=environment
+        )
     if result.returncode != 0:
         raise TenonError(f"exit status {result.returncode}: {result.stderr.strip()}")
+    if complaints := validation.complaints(result.stdout):
+        raise TenonError(complaints[0])
     return result.stdout
 
 

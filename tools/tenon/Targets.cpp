@@ -9,6 +9,11 @@
 namespace tenon::cli {
 namespace {
 
+Json toJson(const hal::Plugin &plugin) {
+  return {
+      {"name", plugin.name()}, {"version", plugin.version()}, {"library", plugin.path().string()}};
+}
+
 hal::Result<Json> toJson(const hal::Target &target) {
   hal::Result<std::string> device = target.probe();
   Json json = {
@@ -21,9 +26,7 @@ hal::Result<Json> toJson(const hal::Target &target) {
     json["device"] = *device;
   else
     json["reason"] = device.error().message;
-  json["plugin"] = {{"name", target.plugin->name()},
-                    {"version", target.plugin->version()},
-                    {"library", target.plugin->path().string()}};
+  json["plugin"] = toJson(*target.plugin);
   TENON_TRY_ASSIGN(const std::vector<sdk::Option> options,
                    hal::withContext(target.options(), "the options of '{}'", target.name()));
   json["options"] = Json::object();
@@ -33,15 +36,33 @@ hal::Result<Json> toJson(const hal::Target &target) {
   return json;
 }
 
-void printTable(const std::vector<hal::Target> &targets) {
+/// A plugin that has no machine here stands for its targets.
+hal::Result<Json> listTargets(const hal::Registry &registry) {
+  Json list = Json::array();
+  for (const auto &plugin : registry.plugins()) {
+    for (const sdk::Machine &machine : plugin->machines()) {
+      TENON_TRY_ASSIGN(list.emplace_back(), toJson(hal::Target{plugin, machine}));
+    }
+    if (plugin->machines().empty())
+      list.push_back({{"name", plugin->name()},
+                      {"available", false},
+                      {"reason", plugin->whyNoMachine()},
+                      {"plugin", toJson(*plugin)}});
+  }
+  return list;
+}
+
+void printTable(const Json &targets) {
   size_t width = 0;
-  for (const hal::Target &target : targets)
-    width = std::max(width, target.name().size());
-  for (const hal::Target &target : targets) {
-    hal::Result<std::string> device = target.probe();
-    fmt::print("{:<{}}  {:<12}  {}{}\n", target.name(), width,
-               hal::deviceKindName(target.machine.kind), target.machine.summary,
-               device ? "" : fmt::format(" (unavailable: {})", device.error().message));
+  for (const Json &target : targets)
+    width = std::max(width, target.value("name", "").size());
+  for (const Json &target : targets) {
+    std::string summary = target.value("summary", "");
+    if (target.contains("reason"))
+      summary += fmt::format("{}(unavailable: {})", summary.empty() ? "" : " ",
+                             target.value("reason", ""));
+    fmt::print("{:<{}}  {:<12}  {}\n", target.value("name", ""), width, target.value("kind", ""),
+               summary);
   }
 }
 
@@ -54,13 +75,9 @@ hal::Result<> execute(const TargetsCommand &command) {
     return hal::saveDescription(target, command.save.back());
   }
 
-  std::vector<hal::Target> targets = registry.targets();
+  TENON_TRY_ASSIGN(const Json targets, listTargets(registry));
   if (command.json) {
-    Json list = Json::array();
-    for (const hal::Target &target : targets) {
-      TENON_TRY_ASSIGN(list.emplace_back(), toJson(target));
-    }
-    fmt::print("{}", formatJson(list));
+    fmt::print("{}", formatJson(targets));
     return {};
   }
   if (targets.empty())

@@ -43,7 +43,7 @@ constexpr std::string_view kSampleJson =
     R"("accumulator_type":"float32","m":2,"n":4,"k":8,"rounding":"toward-zero",)"
     R"("operations_per_ns":5.0,"relative_error":0.5}],"routes":[{"from":0,"to":1}],)"
     R"("flags":["pads"]}],"types":["bfloat16"],"properties":{"a":"1","b":"2"},)"
-    R"("flags":["requantizes"],"issue_ns":2.0})";
+    R"("flags":["requantizes"],"issue_ns":2.0,"workgroups":null})";
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   return std::string(text).replace(text.find(from), from.size(), to);

@@ -226,7 +226,7 @@ TEST_F(PluginTest, MayFindNoDevice) {
   setProxiedPlugin(&plugin_);
   const Registry registry = must(Registry::discover({kTestPlugins / "libproxy.so"}, {}));
   EXPECT_EQ(errorOf(registry.resolve("proxy")),
-            "the plugin 'proxy' offers no target on this machine");
+            "the target 'proxy' is unavailable: it offers no target on this machine");
   EXPECT_THAT(errorOf(registry.resolve("proxy:x")),
               HasSubstr("its plugin described 0 machines instead of one"));
 }

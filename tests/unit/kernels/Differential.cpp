@@ -98,6 +98,7 @@ testing::AssertionResult Graph::matchesEvaluator(std::string_view target, hal::F
            << (outputs ? "the evaluator failed" : outputs.error().message) << "\n"
            << text();
 
+  std::string faults;
   for (auto [index, want, output] : llvm::enumerate(*expected, *outputs)) {
     const HostTensor got(want.type(),
                          {reinterpret_cast<const char *>(output.data.data()), output.data.size()});
@@ -107,14 +108,15 @@ testing::AssertionResult Graph::matchesEvaluator(std::string_view target, hal::F
           want.type().getElementType().isFloat()
               ? isClose(got.get<double>(at), want.get<double>(at), tolerance, scale)
               : got.get<int64_t>(at) == want.get<int64_t>(at);
-      if (!matches)
-        return testing::AssertionFailure()
-               << "element " << at << " of output " << index << " is " << got.get<double>(at)
-               << ", not " << want.get<double>(at) << "\n"
-               << text();
+      if (!matches) {
+        faults += fmt::format("element {} of output {} is {}, not {}\n", at, index,
+                              got.get<double>(at), want.get<double>(at));
+        break;
+      }
     }
   }
-  return testing::AssertionSuccess();
+  return faults.empty() ? testing::AssertionSuccess()
+                        : testing::AssertionFailure() << faults << text();
 }
 
 testing::AssertionResult Graph::matchesAtEveryLevel(std::string_view target, double tolerance) {

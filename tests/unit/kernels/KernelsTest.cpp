@@ -11,22 +11,31 @@ namespace {
 
 using hal::FusionLevel;
 
-class Kernels : public testing::TestWithParam<const char *> {};
+struct TestedTarget {
+  const char *name;
+  /// A GPU's own compiler takes far longer for a kernel than Tenon does.
+  uint32_t graphs;
+  uint32_t networks;
+  /// OpenCL allows 16 in a power, and Vulkan more.
+  double unitsInLastPlace;
+};
+
+class Kernels : public testing::TestWithParam<TestedTarget> {};
 
 TEST_P(Kernels, RandomGraphsMatchTheEvaluator) {
-  for (const uint32_t seed : seeds(60)) {
+  for (const uint32_t seed : seeds(GetParam().graphs)) {
     Graph graph;
     generateRandomGraph(graph, seed);
-    ASSERT_TRUE(graph.matchesAtEveryLevel(GetParam(), 1e-4)) << "seed " << seed;
+    ASSERT_TRUE(graph.matchesAtEveryLevel(GetParam().name, 1e-4)) << "seed " << seed;
   }
 }
 
 TEST_P(Kernels, RandomNetworksAreStitchedAndMatchTheEvaluator) {
   std::map<FusionLevel, size_t> steps;
-  for (const uint32_t seed : seeds(20)) {
+  for (const uint32_t seed : seeds(GetParam().networks)) {
     Graph graph;
     const double tolerance = generateRandomNetwork(graph, seed);
-    ASSERT_TRUE(graph.matchesAtEveryLevel(GetParam(), tolerance)) << "seed " << seed;
+    ASSERT_TRUE(graph.matchesAtEveryLevel(GetParam().name, tolerance)) << "seed " << seed;
     for (const FusionLevel level : kFusionLevels)
       steps[level] += graph.stepCount(level);
   }
@@ -54,10 +63,9 @@ HostTensor awkwardValues(Type element, bool first) {
   return tensor;
 }
 
-/// A few units in the last place.
-double toleranceOf(Type element) {
+double lastPlaceOf(Type element) {
   auto type = dyn_cast<FloatType>(element);
-  return std::ldexp(8.0, type ? -static_cast<int>(type.getFPMantissaWidth()) : -53);
+  return std::ldexp(2.0, type ? -static_cast<int>(type.getFPMantissaWidth()) : -53);
 }
 
 TEST_P(Kernels, EveryOperationOfEveryTypeMatchesTheEvaluator) {
@@ -83,9 +91,42 @@ TEST_P(Kernels, EveryOperationOfEveryTypeMatchesTheEvaluator) {
       for (const bool descending : {false, true})
         outputs.push_back(tn::SortOp::create(builder, y, 0, descending));
     graph.finish(outputs);
-    EXPECT_TRUE(graph.matchesEvaluator(GetParam(), FusionLevel::Loop, toleranceOf(types[index]),
+    // A GPU computes 16-bit floats in f32 too.
+    const double units =
+        types[index].isF32() || types[index].isF64() ? GetParam().unitsInLastPlace : 4;
+    EXPECT_TRUE(graph.matchesEvaluator(GetParam().name, FusionLevel::All,
+                                       units * lastPlaceOf(types[index]),
                                        /*relativeToLargest=*/false));
   }
+}
+
+Value splatLike(ImplicitLocOpBuilder &builder, Value like, int64_t number) {
+  auto type = cast<ShapedType>(like.getType());
+  return tn::ConstantOp::create(
+      builder,
+      DenseElementsAttr::get(type, APInt(64, number).trunc(type.getElementTypeBitWidth())));
+}
+
+/// A device's compiler may narrow such a comparison again, and one has got that wrong.
+TEST_P(Kernels, WidenedIntegersCompareWithConstants) {
+  Graph graph;
+  ImplicitLocOpBuilder &builder = graph.builder();
+  SmallVector<Value> outputs;
+  for (const Type narrow : elementTypes(builder)) {
+    if (!narrow.isInteger() || narrow.isInteger(1) || narrow.isInteger(64))
+      continue;
+    const Value x = graph.addInput(awkwardValues(narrow, /*first=*/true));
+    const Type wide = builder.getIntegerType(narrow.isInteger(32) ? 64 : 32);
+    const Value widened =
+        tn::MapOp::create(builder, tn::withElementType(x.getType(), wide), tn::MapKind::Cast, x);
+    for (const tn::MapKind kind : {tn::MapKind::Lt, tn::MapKind::Ge, tn::MapKind::Eq})
+      for (const int64_t number : {0, -7, 300})
+        outputs.push_back(tn::MapOp::create(
+            builder, kind, ValueRange{widened, splatLike(builder, widened, number)}));
+  }
+  graph.finish(outputs);
+  EXPECT_TRUE(
+      graph.matchesEvaluator(GetParam().name, FusionLevel::All, 0, /*relativeToLargest=*/false));
 }
 
 /// In f16 itself, a sum of ones would stop growing at 2048.
@@ -101,11 +142,15 @@ TEST_P(Kernels, HalfPrecisionSumsAccumulateInSinglePrecision) {
   graph.finish({tn::ReduceOp::create(builder, tn::ReduceKind::Sum, x, rows),
                 tn::ContractOp::create(builder, x, x, none, none, rows, rows)});
   EXPECT_TRUE(
-      graph.matchesEvaluator(GetParam(), FusionLevel::Loop, 0, /*relativeToLargest=*/false));
+      graph.matchesEvaluator(GetParam().name, FusionLevel::Loop, 0, /*relativeToLargest=*/false));
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, Kernels, testing::Values("cpu", "npu"),
-                         [](const auto &info) { return std::string(info.param); });
+INSTANTIATE_TEST_SUITE_P(Targets, Kernels,
+                         testing::Values(TestedTarget{"cpu", 60, 20, 4},
+                                         TestedTarget{"npu", 60, 20, 4},
+                                         TestedTarget{"opencl", 4, 1, 16},
+                                         TestedTarget{"vulkan", 10, 4, 16}),
+                         [](const auto &info) { return std::string(info.param.name); });
 
 } // namespace
 } // namespace tenon::test

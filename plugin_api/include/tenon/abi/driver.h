@@ -26,6 +26,15 @@ enum {
   TENON_OPEN_RECORD_SPANS = 1 << 3
 };
 
+/* Keeps bytes between processes, such as what a device's own compiler made. An entry may vanish at
+ * any time, but is never damaged. All drivers share the keys, which may be any bytes. */
+typedef struct TenonCache {
+  size_t struct_size;
+  /* Writes nothing if there is no such entry. */
+  void (*load)(const void *key, size_t key_size, const TenonSink *value);
+  void (*store)(const void *key, size_t key_size, const void *value, size_t value_size);
+} TenonCache;
+
 typedef struct TenonDeviceOptions {
   size_t struct_size;
   const TenonExtension *extensions;
@@ -33,6 +42,8 @@ typedef struct TenonDeviceOptions {
   uint32_t threads;
   /* Only those that the driver has in its `open_flags`. */
   uint32_t flags;
+  /* Null if the host has none. It lasts as long as the process. */
+  const TenonCache *cache;
 } TenonDeviceOptions;
 
 typedef struct TenonBufferRange {

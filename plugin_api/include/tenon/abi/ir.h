@@ -33,7 +33,9 @@ enum {
   TENON_TYPE_KIND_SCALAR = 2,
   TENON_TYPE_KIND_TENSOR = 3,
   /* A `!tile.view`. */
-  TENON_TYPE_KIND_VIEW = 4
+  TENON_TYPE_KIND_VIEW = 4,
+  /* Two or more scalars, in a thread's registers. */
+  TENON_TYPE_KIND_VECTOR = 5
 };
 
 typedef uint32_t TenonAttributeKind;
@@ -77,7 +79,7 @@ typedef struct TenonIrTable {
   const TenonOp *(*value_defining_op)(const TenonValue *value);
 
   TenonTypeKind (*type_kind)(const TenonType *type);
-  /* Of a scalar, a tensor or a view. */
+  /* Of a scalar, a vector, a tensor or a view. */
   TenonElementType (*type_element)(const TenonType *type);
   TenonIntegers (*type_shape)(const TenonType *type);
   /* Of a view. Strides count elements, and the memory indexes the machine's memories. */

@@ -23,7 +23,7 @@ enum {
   TENON_LEVEL_GRAPH = 0,
   /* To tiles in scratchpads, with copies and synchronization. */
   TENON_LEVEL_TILE = 1,
-  /* To loops over scalars and vectors. */
+  /* To loops over scalars and vectors: one for each core, or for each thread of a workgroup. */
   TENON_LEVEL_LOOP = 2
 };
 
@@ -117,6 +117,25 @@ typedef struct TenonEngine {
   uint32_t flags;
 } TenonEngine;
 
+/* How a machine at loop level runs a kernel as a grid of workgroups. A workgroup runs on one core,
+ * and its threads share the first scratchpad. The registers are those of one thread, and their
+ * alignment is that of its widest vector. */
+typedef struct TenonWorkgroups {
+  size_t struct_size;
+  /* In every workgroup: a power of two. */
+  uint32_t threads;
+  /* How many of those run in lockstep: a power of two. */
+  uint32_t subgroup_threads;
+  /* How many workgroups a core overlaps, if the scratchpad has room for all. */
+  uint32_t resident;
+  /* The limits of one launch. Indices are 32-bit, so no buffer may reach 2 GiB. */
+  uint32_t max_workgroups;
+  uint32_t max_buffers;
+  uint32_t max_buffer_bytes;
+  /* How often one thread may enter or repeat its loops, all counted together. */
+  uint32_t max_iterations;
+} TenonWorkgroups;
+
 /* A fact that only the plugin understands, such as an instruction set. The host stores it. */
 typedef struct TenonProperty {
   const char *key;
@@ -155,12 +174,20 @@ typedef struct TenonMachine {
   uint32_t flags;
   /* What a core's scalar unit takes to run or queue one op of the `tile` dialect. */
   double issue_ns;
+  /* Null unless it runs workgroups. */
+  const TenonWorkgroups *workgroups;
 } TenonMachine;
 
 typedef struct TenonMachineVisitor {
   void *context;
   void (*visit)(void *context, const TenonMachine *machine);
 } TenonMachineVisitor;
+
+enum {
+  /* `enumerate` asks the system for its devices, which is slow. The host calls it only when one
+   * may be wanted. None is of the kind TENON_DEVICE_HOST, and a failure says why there is none. */
+  TENON_DESCRIPTION_SEARCHES = 1 << 0
+};
 
 /* Thread-safe. */
 typedef struct TenonDescriptionTable {
@@ -171,6 +198,7 @@ typedef struct TenonDescriptionTable {
    * file in the vendor's own format, say. */
   TenonStatus (*describe)(const char *variant, const TenonMachineVisitor *visitor,
                           const TenonSink *error);
+  uint32_t flags;
 } TenonDescriptionTable;
 
 #endif

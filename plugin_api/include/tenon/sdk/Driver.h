@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tenon::sdk {
@@ -101,11 +102,35 @@ struct Submission {
   Timepoints signals;
 };
 
+/// The host's cache for what a driver compiles. A key names all that the value depends on.
+class Cache {
+public:
+  Cache() = default;
+  explicit Cache(const TenonCache *table) : table_(table) {}
+
+  /// Empty if there is no such entry.
+  std::string load(std::string_view key) const {
+    StringSink value;
+    if (table_)
+      table_->load(key.data(), key.size(), value.get());
+    return value.take();
+  }
+
+  void store(std::string_view key, const void *value, size_t size) const {
+    if (table_)
+      table_->store(key.data(), key.size(), value, size);
+  }
+
+private:
+  const TenonCache *table_ = nullptr;
+};
+
 struct DeviceOptions {
   /// How many host threads the device may keep busy; 0 lets it choose.
   uint32_t threads = 0;
   /// TENON_OPEN flags.
   uint32_t flags = 0;
+  Cache cache = {};
 
   bool has(uint32_t flag) const { return (flags & flag) != 0; }
 };
@@ -220,8 +245,8 @@ TenonStatus openDevice(const TenonMachine *rawMachine, const TenonDeviceOptions 
     const TenonDeviceOptions options = readStruct(rawOptions);
     checkExtensions(options.extensions);
     VendorDevice::probe(machine);
-    std::unique_ptr<Device> opened =
-        std::make_unique<VendorDevice>(machine, DeviceOptions{options.threads, options.flags});
+    std::unique_ptr<Device> opened = std::make_unique<VendorDevice>(
+        machine, DeviceOptions{options.threads, options.flags, Cache(options.cache)});
     handOver(device, std::move(opened));
   });
 }

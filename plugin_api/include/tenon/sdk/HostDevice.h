@@ -11,8 +11,8 @@
 
 #include <tenon/sdk/Driver.h>
 #include <tenon/sdk/Error.h>
-#include <tenon/sdk/HostQueue.h>
 #include <tenon/sdk/Machine.h>
+#include <tenon/sdk/QueuedDevice.h>
 
 #include <algorithm>
 #include <atomic>
@@ -21,7 +21,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,13 +48,10 @@ public:
 };
 
 /// It has one queue. Buffers live in memory 0, whose size, alignment and flags it enforces.
-class HostDevice : public Device {
+class HostDevice : public QueuedDevice {
 public:
-  static constexpr uint32_t kOpenFlags = TENON_OPEN_RECORD_LAUNCHES;
-
   HostDevice(const Machine &machine, const DeviceOptions &options)
-      : memory_(machine.memories.at(0)), recordsLaunches_(options.has(TENON_OPEN_RECORD_LAUNCHES)) {
-  }
+      : QueuedDevice(options), memory_(machine.memories.at(0)) {}
 
   /// Throws if the device cannot run these bytes, which are valid only during the call.
   virtual std::unique_ptr<HostKernel> loadKernel(const std::byte *binary, size_t size) = 0;
@@ -96,20 +92,6 @@ public:
     return list;
   }
 
-  std::unique_ptr<Semaphore> createSemaphore() final { return queue_.createSemaphore(); }
-
-  void submit(const Submission &submission) final {
-    if (submission.queue != 0)
-      throw Error(TENON_ERROR_INVALID_ARGUMENT,
-                  "the device has no queue " + std::to_string(submission.queue));
-    queue_.submit(submission);
-  }
-
-  Profile takeProfile() final {
-    const std::lock_guard<std::mutex> lock(kernelMutex_);
-    return std::exchange(profile_, {});
-  }
-
 private:
   struct Free {
     void operator()(void *data) const { std::free(data); }
@@ -145,7 +127,6 @@ private:
     explicit Replay(HostDevice &owner) : device(owner) {}
 
     void run() override {
-      const std::lock_guard<std::mutex> lock(device.kernelMutex_);
       for (Step &step : steps) {
         if (step.kernel)
           device.launch(step);
@@ -161,21 +142,17 @@ private:
   void launch(Step &step) {
     using Clock = std::chrono::steady_clock;
     LaunchRecord &record = step.record;
-    const Clock::time_point start = recordsLaunches_ ? Clock::now() : Clock::time_point();
+    const Clock::time_point start = recordsLaunches() ? Clock::now() : Clock::time_point();
     StringSink message;
     const TenonStatus status = guard(message.get(), [&] { step.kernel->run(step.launch); });
     if (status != TENON_OK)
       throw Error(status,
                   (record.label.empty() ? "" : "in '" + record.label + "': ") + message.text());
-    if (recordsLaunches_)
+    if (recordsLaunches())
       record.durationNs = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
 
     step.kernel->report(record);
-    accumulate(profile_.totals, record.counters);
-    std::vector<Span> spans = std::exchange(record.spans, {});
-    if (recordsLaunches_)
-      profile_.launches.push_back(
-          {record.label, record.durationNs, record.counters, std::move(spans)});
+    report(record);
   }
 
   static void *address(const BufferRange &range) {
@@ -202,12 +179,6 @@ private:
     return step;
   }
 
-  static void checkMemory(uint32_t memory) {
-    if (memory != 0)
-      throw Error(TENON_ERROR_INVALID_ARGUMENT,
-                  "buffers live in memory 0, not in memory " + std::to_string(memory));
-  }
-
   void reserve(uint64_t size) {
     uint64_t used = usedBytes_;
     do {
@@ -219,11 +190,7 @@ private:
   }
 
   Memory memory_;
-  bool recordsLaunches_;
   std::atomic<uint64_t> usedBytes_{0};
-  std::mutex kernelMutex_;
-  Profile profile_; ///< Guarded by `kernelMutex_`.
-  HostQueue queue_;
 };
 
 } // namespace tenon::sdk

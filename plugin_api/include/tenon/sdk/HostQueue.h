@@ -48,6 +48,9 @@ public:
 
   /// The list is a HostCommandList, and the semaphores are this queue's.
   void submit(const Submission &submission) {
+    if (submission.queue != 0)
+      throw Error(TENON_ERROR_INVALID_ARGUMENT,
+                  "the device has no queue " + std::to_string(submission.queue));
     Lock lock(mutex_);
     if (lost_)
       throw Error(*lost_);

@@ -86,6 +86,22 @@ struct Engine {
   bool operator==(const Engine &other) const { return fields() == other.fields(); }
 };
 
+struct Workgroups {
+  uint32_t threads = 1;
+  uint32_t subgroupThreads = 1;
+  uint32_t resident = 1;
+  uint32_t maxWorkgroups = INT32_MAX;
+  uint32_t maxBuffers = INT32_MAX;
+  uint32_t maxBufferBytes = INT32_MAX;
+  uint32_t maxIterations = INT32_MAX;
+
+  auto fields() const {
+    return std::tie(threads, subgroupThreads, resident, maxWorkgroups, maxBuffers, maxBufferBytes,
+                    maxIterations);
+  }
+  bool operator==(const Workgroups &other) const { return fields() == other.fields(); }
+};
+
 struct Machine {
   std::string variant;
   std::string summary;
@@ -100,6 +116,7 @@ struct Machine {
   std::map<std::string, std::string, std::less<>> properties;
   uint32_t flags = 0;
   double issueNs = 0;
+  std::optional<Workgroups> workgroups = std::nullopt;
 
   bool hasFlags(uint32_t wanted) const { return (flags & wanted) == wanted; }
 
@@ -120,9 +137,17 @@ struct Machine {
     return nullptr;
   }
 
+  /// The index of the first one of this kind.
+  std::optional<uint32_t> findMemory(TenonMemoryKind memoryKind) const {
+    for (uint32_t index = 0; index < memories.size(); ++index)
+      if (memories[index].kind == memoryKind)
+        return index;
+    return std::nullopt;
+  }
+
   auto fields() const {
     return std::tie(variant, summary, kind, level, cores, events, clockGhz, memories, engines,
-                    types, properties, flags, issueNs);
+                    types, properties, flags, issueNs, workgroups);
   }
   bool operator==(const Machine &other) const { return fields() == other.fields(); }
 };
@@ -137,6 +162,16 @@ inline Engine readEngine(const TenonEngine &raw) {
   for (const TenonRoute &route : readArray(raw.routes, raw.route_count, "routes"))
     engine.routes.push_back({route.from, route.to});
   return engine;
+}
+
+inline Workgroups readWorkgroups(const TenonWorkgroups &raw) {
+  return {raw.threads,     raw.subgroup_threads, raw.resident,      raw.max_workgroups,
+          raw.max_buffers, raw.max_buffer_bytes, raw.max_iterations};
+}
+
+inline TenonWorkgroups viewWorkgroups(const Workgroups &grid) {
+  return {sizeof(TenonWorkgroups), grid.threads,    grid.subgroupThreads, grid.resident,
+          grid.maxWorkgroups,      grid.maxBuffers, grid.maxBufferBytes,  grid.maxIterations};
 }
 } // namespace detail
 
@@ -157,6 +192,8 @@ inline Machine readMachine(const TenonMachine *source) {
   machine.clockGhz = raw.clock_ghz;
   machine.flags = raw.flags;
   machine.issueNs = raw.issue_ns;
+  if (raw.workgroups)
+    machine.workgroups = detail::readWorkgroups(readStruct(raw.workgroups));
   for (const TenonMemory &memory : readStructs(raw.memories, raw.memory_count, "memories"))
     machine.memories.push_back({readString(memory.name), memory.kind, memory.flags, memory.size,
                                 memory.alignment, memory.bytes_per_ns, memory.latency_ns});
@@ -199,6 +236,10 @@ public:
     raw_.property_count = properties_.size();
     raw_.flags = machine_.flags;
     raw_.issue_ns = machine_.issueNs;
+    if (machine_.workgroups) {
+      workgroups_ = detail::viewWorkgroups(*machine_.workgroups);
+      raw_.workgroups = &workgroups_;
+    }
   }
   MachineView(const MachineView &) = delete;
   MachineView &operator=(const MachineView &) = delete;
@@ -226,6 +267,7 @@ private:
   std::vector<std::vector<TenonIntrinsic>> intrinsics_;
   std::vector<std::vector<TenonRoute>> routes_;
   std::vector<TenonProperty> properties_;
+  TenonWorkgroups workgroups_ = {};
   TenonMachine raw_ = makeStruct<TenonMachine>();
 };
 

@@ -95,14 +95,22 @@ inline TenonPlugin makePlugin(const char *name, const char *version,
 
 template <EnumerateFunction Enumerate>
 const TenonDescriptionTable *descriptionTable() {
-  static const TenonDescriptionTable table{sizeof(table), detail::enumerate<Enumerate>, nullptr};
+  static const TenonDescriptionTable table{sizeof(table), detail::enumerate<Enumerate>, nullptr, 0};
   return &table;
 }
 
 template <EnumerateFunction Enumerate, DescribeFunction Describe>
 const TenonDescriptionTable *descriptionTable() {
   static const TenonDescriptionTable table{sizeof(table), detail::enumerate<Enumerate>,
-                                           detail::describe<Describe>};
+                                           detail::describe<Describe>, 0};
+  return &table;
+}
+
+/// For a function that asks the system for its devices, and throws the reason if there is none.
+template <EnumerateFunction Search>
+const TenonDescriptionTable *deviceSearchTable() {
+  static const TenonDescriptionTable table{sizeof(table), detail::enumerate<Search>, nullptr,
+                                           TENON_DESCRIPTION_SEARCHES};
   return &table;
 }
 

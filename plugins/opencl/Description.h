@@ -1,0 +1,24 @@
+// The system's OpenCL devices, described from what they report.
+#pragma once
+
+#include "Api.h"
+
+#include <tenon/sdk/Gpu.h>
+
+namespace tenon::opencl {
+
+struct FoundDevice {
+  cl_device_id handle;
+  sdk::Machine machine;
+  uint32_t maxThreads;
+};
+
+/// At least one, or it throws the reason. They are searched for once.
+const std::vector<FoundDevice> &findDevices();
+
+template <typename Value>
+Value ask(cl_device_id device, cl_device_info question) {
+  return query<Value>(CL(GetDeviceInfo), device, question);
+}
+
+} // namespace tenon::opencl
