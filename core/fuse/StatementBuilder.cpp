@@ -27,11 +27,14 @@ int64_t partsFor(const sdk::Machine &machine, int64_t results, int64_t terms) {
   constexpr int64_t kFewestTerms = 1 << 14;
   // This leaves iterations for loops that threads do not share, and for several tiles in turn.
   constexpr int64_t kIterationsPerTerm = 8;
+  // The rounding error of a running sum grows with its length.
+  constexpr int64_t kMostPerThread = 1 << 16;
   if (!machine.workgroups)
     return 1;
   const sdk::Workgroups &grid = *machine.workgroups;
   const int64_t mostTerms =
-      grid.threads * std::max<int64_t>(grid.maxIterations / kIterationsPerTerm, 2);
+      grid.threads *
+      std::clamp<int64_t>(grid.maxIterations / kIterationsPerTerm, 2, kMostPerThread);
   const int64_t toFill = int64_t{machine.cores} * grid.resident / results;
   return std::max(llvm::divideCeilSigned(terms, mostTerms), std::min(toFill, terms / kFewestTerms));
 }

@@ -19,6 +19,9 @@ constexpr double kLeastGain = 0.02;
 /// Merges that gain less than this share of the best wait, since they might stand in its sequels'
 /// way.
 constexpr double kLeastShareOfBest = 0.5;
+/// Attention's scores grow with the square of its length, so this much time is spent to keep them
+/// local.
+constexpr double kAttentionAllowance = 0.25;
 /// These bound the time to schedule a kernel.
 constexpr size_t kMostChainedGroups = 16;
 constexpr size_t kMostParallelGroups = 64;
@@ -35,6 +38,12 @@ using Members = SmallVector<size_t, 2>;
 
 int64_t bytesOf(Value tensor) {
   return tn::tensorBytes(cast<ShapedType>(tensor.getType()));
+}
+
+/// Whether it is a product in which neither factor is a weight.
+bool multipliesActivations(const Group &group) {
+  Statement first = group.front();
+  return contractionFactors(first) && llvm::none_of(first.getDpsInputs(), isConstant);
 }
 
 /// The tensors that a kernel takes from other kernels.
@@ -164,7 +173,7 @@ private:
 
     SmallVector<Members> merges;
     const int64_t large = bytesOf(kernels_[first].ops.back()->getResult(0)) / 2;
-    auto isLarge = [&](const Read &read) { return bytesOf(read.producer->getResult(0)) >= large; };
+    auto isLarge = [&](const Read &read) { return bytesOf(read.producer->getResult(0)) > large; };
     auto isFirsts = [&](const Read &read) { return owners_.at(read.producer) == first; };
     while (members.size() <= kMostReaders && llvm::any_of(reads, isLarge)) {
       Operation *place = firstPlaceOf(reads, block);
@@ -176,10 +185,27 @@ private:
       const bool wasStored = llvm::any_of(reads, isFirsts);
       reads = readsOutside(members);
       if (members.size() == 2 || (wasStored && llvm::none_of(reads, isFirsts)) ||
-          llvm::none_of(reads, isLarge))
+          llvm::none_of(reads, isLarge) || isAttention(members))
         merges.push_back(members);
     }
     return merges;
+  }
+
+  /// Two products of activations with a reduction between them, as in a softmax.
+  bool isAttention(ArrayRef<size_t> members) const {
+    auto reduces = [&](size_t member) {
+      return llvm::any_of(kernels_[member].ops, [](Operation *op) {
+        auto statement = dyn_cast<Statement>(op);
+        return statement && isReduction(statement) && !contractionFactors(statement);
+      });
+    };
+    auto multiplies = [&](size_t member) {
+      return llvm::any_of(kernels_[member].groups, multipliesActivations);
+    };
+    return layer_ == TENON_FUSION_MEMORY && multiplies(members.front()) &&
+           multiplies(members.back()) &&
+           llvm::count_if(merged(members).groups, multipliesActivations) == 2 &&
+           llvm::any_of(members.drop_back(), reduces);
   }
 
   bool canBeLocal(const Read &read) const {
@@ -241,8 +267,8 @@ private:
     if (verdict == TENON_VERDICT_MERGE)
       return entry->second = HUGE_VAL;
     const auto times = llvm::map_to_vector(members, [&](size_t member) { return timeOf(member); });
-    if (const double gain = llvm::sum_of(times) - together;
-        gain > kLeastGain * *llvm::min_element(times))
+    const double apart = llvm::sum_of(times) * (isAttention(members) ? 1 + kAttentionAllowance : 1);
+    if (const double gain = apart - together; gain > kLeastGain * *llvm::min_element(times))
       entry->second = gain;
     return entry->second;
   }

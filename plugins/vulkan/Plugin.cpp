@@ -14,11 +14,15 @@ public:
   static constexpr const char *kNativeLibrary = "tenon-vulkan-native.so";
 
   /// A device in software masks the branches that a thread does not take, but still runs them. So
-  /// every workgroup would run the code of all the groups that share its launch.
-  TenonFusionVerdict fusionVerdict(TenonFusionLayer layer, const sdk::FusionGroup &,
-                                   const sdk::FusionGroup &) const override {
-    const bool masks = machine().kind == TENON_DEVICE_SOFTWARE_GPU;
-    return masks && layer == TENON_FUSION_PARALLEL ? TENON_VERDICT_VETO : TENON_VERDICT_DEFAULT;
+  /// every workgroup would run the code of all the groups that share its launch. It also takes many
+  /// seconds to compile two products with a barrier between them, and has no faster memory to gain.
+  TenonFusionVerdict fusionVerdict(TenonFusionLayer layer, const sdk::FusionGroup &producer,
+                                   const sdk::FusionGroup &consumer) const override {
+    const bool joinsProducts =
+        layer == TENON_FUSION_MEMORY && producer.work.macs > 0 && consumer.work.macs > 0;
+    const bool isVetoed = machine().kind == TENON_DEVICE_SOFTWARE_GPU &&
+                          (layer == TENON_FUSION_PARALLEL || joinsProducts);
+    return isVetoed ? TENON_VERDICT_VETO : TENON_VERDICT_DEFAULT;
   }
 };
 

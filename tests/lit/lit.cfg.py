@@ -1,6 +1,7 @@
 """The lit suite. lit.site.cfg.py, in the build folder, sets the paths and then loads this file."""
 
 import os
+import platform
 import shlex
 from pathlib import Path
 
@@ -21,6 +22,12 @@ config.test_format = lit.formats.ShTest(
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools_dir, config.environment["PATH"]]
 )
+# The tests expect the GPUs in software, whatever others the machine has.
+config.environment["VK_ICD_FILENAMES"] = (
+    f"/usr/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json"
+)
+config.environment["OCL_ICD_VENDORS"] = "pocl.icd"
+validation = (source / "tests" / "vulkan-validation.env").read_text().split()
 
 
 def command(*words):
@@ -40,5 +47,6 @@ config.substitutions += [
     ("%{with-models}", command("env", f"PYTHONPATH={helpers}", config.python, "-B")),
     ("%{onnx}", command(config.python, helpers / "make_model.py")),
     ("%{tensor}", command(config.python, helpers / "tensor.py")),
+    ("%{validated}", command("env", *validation)),
     ("%{exits}", command("bash", helpers / "exits.sh")),
 ]

@@ -40,4 +40,5 @@ target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon PRIVATE tenon_tensor_files CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # It links none of these, but opens them to run a model.
-add_dependencies(tenon tenon_compiler tenon_plugin_cpu tenon_plugin_npu)
+add_dependencies(tenon tenon_compiler tenon_plugin_cpu tenon_plugin_npu tenon_plugin_opencl
+                 tenon_plugin_vulkan)

@@ -21,13 +21,17 @@ public:
   Cost copyCost(const TenonCopyWork &work) const override {
     // Workgroups that run together share most of what they read, through the last cache.
     constexpr double kCacheGain = 4;
+    // Even a load that hits a cache has its address translated and looked up.
+    constexpr double kLookupSlowdown = 2;
     const double runs = double(work.bytes) / double(std::max<uint64_t>(work.run_bytes, 1));
     const double latency = machine().memories.at(work.from_memory).latencyNs;
-    const double time =
-        machine().memories.at(work.to_memory).kind == TENON_MEMORY_REGISTERS
-            ? runs * roundUp(double(work.run_bytes), laneBytes()) / shared().bytesPerNs
-            : runs * roundUp(double(work.run_bytes), double(shared().alignment)) /
-                  (kCacheGain * bandwidth(work.from_memory, work.cores));
+    if (machine().memories.at(work.to_memory).kind == TENON_MEMORY_REGISTERS) {
+      const double slowdown = latency > shared().latencyNs ? kLookupSlowdown : 1;
+      const double bytes = runs * roundUp(double(work.run_bytes), laneBytes());
+      return {latency + slowdown * bytes / shared().bytesPerNs, std::nullopt, latency};
+    }
+    const double bytes = runs * roundUp(double(work.run_bytes), double(shared().alignment));
+    const double time = bytes / (kCacheGain * bandwidth(work.from_memory, work.cores));
     return {latency + time, std::nullopt, latency};
   }
 
@@ -78,7 +82,8 @@ private:
   /// How many results share each load of a factor, in a thread's registers.
   static double reuseOf(const Statement &statement, unsigned access, unsigned lanes) {
     double rows = 1;
-    for (unsigned loop = 0; access < 2 && loop < statement.loopCount(); ++loop)
+    const bool isShared = access < 2 && statement.accesses[access].uses(lanes);
+    for (unsigned loop = 0; isShared && loop < statement.loopCount(); ++loop)
       if (loop != lanes && statement.usesAlone(1 - access, loop))
         rows = std::max(rows, std::min(double(statement.loops[loop].extent), kRows));
     return rows;
