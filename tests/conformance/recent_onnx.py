@@ -32,10 +32,13 @@ def main() -> None:
     parser.add_argument(
         "--update", action="store_true", help=f"run on the NPU too, and rewrite docs/{PAGE.name}"
     )
+    parser.add_argument("--target", action="append", default=[], help="run on this one too")
     parser.add_argument("--bounded", action="store_true", help="run with bounded dimensions too")
     args = parser.parse_args()
 
-    targets = ("cpu", "npu") if args.update else ("cpu",)
+    if args.update and args.target:
+        parser.error("the page has its own targets")
+    targets = ("cpu", "npu") if args.update else ("cpu", *args.target)
     with ThreadPoolExecutor() as pool:
         results = dict(zip(targets, pool.map(partial(run, args.tenon), targets), strict=True))
     faults = [
@@ -44,10 +47,16 @@ def main() -> None:
         for report in reports
         if report.is_fault
     ]
+    passed = {report.case for report in results["cpu"] if report.verdict == "pass"}
+    faults += [
+        f"{target}: {report}"
+        for target in args.target
+        for report in results[target]
+        if report.verdict == "refused" and report.case in passed
+    ]
     if args.bounded:
         reports = check_bounded(args.tenon, CASES)
         # Cases whose stored outputs are faulty have been judged above.
-        passed = {report.case for report in results["cpu"] if report.verdict == "pass"}
         reports = [report for report in reports if report.case in passed]
         print(f"With bounded dimensions: {summarize(reports)}")
         faults += [f"bounded: {report}" for report in reports if report.is_fault]

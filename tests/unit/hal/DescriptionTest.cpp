@@ -2,6 +2,8 @@
 
 #include "hal/Description.h"
 
+#include <tenon/sdk/Gpu.h>
+
 #include <cmath>
 
 namespace tenon::hal::test {
@@ -101,6 +103,30 @@ TEST(Description, NamesThePartThatIsInvalid) {
   EXPECT_EQ(faultAfter("\"k\":8", "\"k\":0"),
             "engine 'dma': intrinsic 0: the shape 2x4x0 is empty");
   EXPECT_EQ(faultAfter("5.0", "0"), "engine 'dma': intrinsic 0: the rate must be positive, not 0");
+}
+
+TEST(Description, KeepsAndChecksWorkgroups) {
+  const sdk::Machine gpu = sdk::describeGpu({.memoryBytes = 1 << 20, .sharedBytes = 1 << 10});
+  EXPECT_EQ(must(parseMachine(canonicalJson(gpu))), gpu);
+  EXPECT_EQ(sdk::readMachine(sdk::MachineView(gpu).get()), gpu);
+
+  const auto faultIf = [&](const std::function<void(sdk::Machine &)> &change) {
+    sdk::Machine changed = gpu;
+    change(changed);
+    return errorOf(verify(changed));
+  };
+  EXPECT_EQ(faultIf([](auto &machine) { machine.level = TENON_LEVEL_TILE; }),
+            "workgroups: only a machine at loop level can have them");
+  EXPECT_EQ(faultIf([](auto &machine) { machine.memories.pop_back(); }),
+            "workgroups: they need a vector engine, a scratchpad and registers");
+  EXPECT_EQ(faultIf([](auto &machine) { machine.workgroups->threads = 96; }),
+            "workgroups: 96 threads are not a power of two");
+  EXPECT_EQ(faultIf([](auto &machine) { machine.workgroups->maxBuffers = 3; }),
+            "workgroups: a launch must take 4 buffers, not just 3");
+  EXPECT_EQ(faultIf([](auto &machine) { machine.workgroups->maxBufferBytes = UINT32_MAX; }),
+            "workgroups: a buffer's bytes and a launch's workgroups must be at most 2147483647");
+  EXPECT_EQ(faultIf([](auto &machine) { machine.workgroups->resident = 0; }),
+            "workgroups: the number that a core overlaps must be positive, not 0");
 }
 
 TEST(Description, RefusesValuesThatOnlyAPluginCanGive) {

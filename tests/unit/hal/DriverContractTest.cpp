@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <numeric>
 #include <thread>
 
@@ -58,6 +59,8 @@ protected:
 TEST(BundledPlugins, AllLoad) {
   EXPECT_THAT(bundledRegistry().problems(), IsEmpty());
   EXPECT_GE(bundledRegistry().targets().size(), 2);
+  for (const auto &plugin : bundledRegistry().plugins())
+    EXPECT_THAT(plugin->machines(), ::testing::Not(IsEmpty())) << plugin->whyNoMachine();
 }
 
 TEST_P(DriverContract, HasAStableId) {
@@ -75,6 +78,31 @@ TEST_P(DriverContract, CopiesInOrderAtAnyOffset) {
               Command::copy(first.range(0, 0), second.range(1000, 0)),
               Command::download(second.range(900, 100), result.data())}));
   EXPECT_EQ(result, pattern(100, 2));
+}
+
+TEST_P(DriverContract, UploadsWhatTheSameListDownloaded) {
+  const Buffer buffer = must(device_.allocate(32));
+  const Bytes source = pattern(16, 1);
+  Bytes between(16);
+  Bytes result(16);
+  run(record({Command::upload(source.data(), buffer.range(0, 16)),
+              Command::download(buffer.range(0, 16), between.data()),
+              Command::upload(between.data(), buffer.range(16, 16)),
+              Command::download(buffer.range(16, 16), result.data())}));
+  EXPECT_EQ(result, source);
+}
+
+TEST_P(DriverContract, KeepsBuffersApartAsOthersComeAndGo) {
+  std::map<uint8_t, Buffer> buffers;
+  for (uint8_t name = 0; name < 60; ++name) {
+    const Bytes contents = pattern(1 + name * 37 % 600, name);
+    const Buffer &buffer =
+        buffers.emplace(name, must(device_.allocate(contents.size()))).first->second;
+    run(record({Command::upload(contents.data(), buffer.range(0, contents.size()))}));
+    buffers.erase(name * 7 % (name + 1));
+  }
+  for (const auto &[name, buffer] : buffers)
+    EXPECT_EQ(download(buffer, 1 + name * 37 % 600), pattern(1 + name * 37 % 600, name));
 }
 
 TEST_P(DriverContract, ReadsHostMemoryOnEveryReplay) {
