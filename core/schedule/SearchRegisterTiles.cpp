@@ -12,6 +12,10 @@ namespace {
 constexpr int64_t kMaxVectors = 4;
 /// The share of a cache that a working set may fill before its lines start to evict each other.
 constexpr double kUsableCache = 0.6;
+/// Lines that are a multiple of this far apart compete for one set of a first cache, which has
+/// at least this many ways.
+constexpr int64_t kWayBytes = 4096;
+constexpr int64_t kWays = 8;
 /// Caches fill while the core computes. This much of the shorter of the two still adds to the time.
 constexpr double kUnhiddenShare = 0.25;
 
@@ -51,12 +55,23 @@ private:
     for (const unsigned loop : nest_.parallelLoops()) {
       if (loop == nest_.lanes)
         continue;
-      for (int64_t rows = 2; rows <= std::min(mostRows, nest_.extents[loop]); ++rows) {
+      for (int64_t rows = 2; rows <= std::min(mostRows, rowsThatStayCached(loop)); ++rows) {
         tiling.tiles[loop] = rows;
         offer(tiling);
       }
       tiling.tiles[loop] = 1;
     }
+  }
+
+  /// One way is left for the other factor.
+  int64_t rowsThatStayCached(unsigned loop) const {
+    auto collides = [&](Value factor) {
+      const Access &access = nest_.read(factor);
+      return access.uses(loop) && !access.isPacked &&
+             access.strides[loop] * tn::elementBytes(factor.getType()) % kWayBytes == 0;
+    };
+    const bool isLimited = llvm::any_of(*nest_.reduction->factors, collides);
+    return std::min(nest_.extents[loop], isLimited ? kWays - 1 : INT64_MAX);
   }
 
   /// The first of equals wins.
