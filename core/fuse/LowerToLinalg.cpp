@@ -249,6 +249,10 @@ bool isDegenerate(Operation *op) {
          (!isa<tn::PadOp, tn::ConcatOp>(op) && llvm::any_of(op->getOperands(), isEmpty));
 }
 
+RankedTensorType storageOf(Type tensor) {
+  return RankedTensorType::Builder(cast<RankedTensorType>(tensor)).setEncoding({});
+}
+
 Value lowerDegenerate(OpsBuilder &builder, Operation *op) {
   auto type = storageOf(op->getResult(0).getType());
   if (type.getNumElements() == 0)

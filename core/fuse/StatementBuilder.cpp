@@ -50,10 +50,6 @@ SmallVector<int64_t> boundsOf(ArrayRef<tn::Extent> extents) {
   return llvm::map_to_vector(extents, std::mem_fn(&tn::Extent::bound));
 }
 
-RankedTensorType storageOf(Type tensor) {
-  return RankedTensorType::Builder(cast<RankedTensorType>(tensor)).setEncoding({});
-}
-
 StatementBuilder::StatementBuilder(ImplicitLocOpBuilder &builder,
                                    ArrayRef<tn::Extent> resultExtents)
     : builder_(builder), resultExtents_(resultExtents) {}
@@ -117,7 +113,7 @@ Value StatementBuilder::accumulate(tn::ReduceKind kind, Type type, const sdk::Ma
     return map(type, term);
   const int64_t parts = partsFor(machine, llvm::product_of(boundsOf(resultExtents_)),
                                  llvm::product_of(boundsOf(reductionExtents_)));
-  if (parts > 1 && reductionExtents_.front().isStatic())
+  if (parts > 1 && firstStaticLoop() < reductionExtents_.size())
     return accumulateInParts(kind, type, machine, parts);
 
   pinReductionLoops();
@@ -134,7 +130,7 @@ Value StatementBuilder::accumulateInParts(tn::ReduceKind kind, Type type,
                                           const sdk::Machine &machine, int64_t parts) {
   // A part of a multiple of this length can be read in aligned vectors.
   constexpr int64_t kRound = 64;
-  const int64_t extent = reductionExtents_.front().bound();
+  const int64_t extent = reductionExtents_[firstStaticLoop()].bound();
   int64_t length = std::max<int64_t>(extent / parts, reductionExtents_.size() > 1 ? 1 : 2);
   length -= length > kRound ? length % kRound : 0;
   const int64_t count = extent / length;
@@ -158,20 +154,24 @@ Value StatementBuilder::accumulateInParts(tn::ReduceKind kind, Type type,
   });
 }
 
+size_t StatementBuilder::firstStaticLoop() const {
+  return std::ranges::find_if(reductionExtents_, &tn::Extent::isStatic) - reductionExtents_.begin();
+}
+
 StatementBuilder StatementBuilder::ranges(int64_t begin, int64_t length, int64_t count) const {
   SmallVector<tn::Extent> extents = resultExtents_;
   if (count > 1)
     extents.insert(extents.begin(), count);
   StatementBuilder cut(builder_, extents);
   SmallVector<AffineExpr> loops = cut.parallelLoops();
-  AffineExpr first = cut.addReductionLoop(length) + begin;
+  AffineExpr start = builder_.getAffineConstantExpr(begin);
   if (count > 1) {
-    first = first + loops.front() * length;
+    start = start + loops.front() * length;
     loops.erase(loops.begin());
   }
-  loops.push_back(first);
-  for (const tn::Extent &extent : llvm::drop_begin(reductionExtents_))
-    loops.push_back(cut.addReductionLoop(extent));
+  for (auto [loop, extent] : llvm::enumerate(reductionExtents_))
+    loops.push_back(loop == firstStaticLoop() ? cut.addReductionLoop(length) + start
+                                              : cut.addReductionLoop(extent));
   for (auto [input, indices] : llvm::zip_equal(inputs_, indices_))
     cut.addInput(input, llvm::map_to_vector(
                             indices, [&](AffineExpr index) { return index.replaceDims(loops); }));

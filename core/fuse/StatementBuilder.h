@@ -13,9 +13,6 @@ mlir::Value createSplatConstant(mlir::ImplicitLocOpBuilder &builder, llvm::Array
 
 llvm::SmallVector<int64_t> boundsOf(llvm::ArrayRef<tn::Extent> extents);
 
-/// The type of a tensor at its bounds.
-mlir::RankedTensorType storageOf(mlir::Type tensor);
-
 /// A statement's tensors are static, at their bounds. Only its loops have extents.
 class StatementBuilder {
 public:
@@ -45,7 +42,9 @@ private:
   mlir::Value accumulate(tn::ReduceKind kind, mlir::Type type, const sdk::Machine &machine);
   mlir::Value accumulateInParts(tn::ReduceKind kind, mlir::Type type, const sdk::Machine &machine,
                                 int64_t parts);
-  /// The same reduction over `count` ranges of `length` indices of its first loop, from `begin`. If
+  /// Among the reduction loops; their number if all are bounded.
+  size_t firstStaticLoop() const;
+  /// The same reduction over `count` ranges of `length` indices of that loop, from `begin`. If
   /// there are several, the result has a first dimension for them.
   StatementBuilder ranges(int64_t begin, int64_t length, int64_t count) const;
   mlir::Value create(mlir::Value init, Body body);

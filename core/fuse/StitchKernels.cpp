@@ -21,7 +21,7 @@ constexpr double kLeastGain = 0.02;
 constexpr double kLeastShareOfBest = 0.5;
 /// Attention's scores grow with the square of its length, so this much time is spent to keep them
 /// local.
-constexpr double kAttentionAllowance = 0.25;
+constexpr double kAttentionAllowance = 0.1;
 /// These bound the time to schedule a kernel.
 constexpr size_t kMostChainedGroups = 16;
 constexpr size_t kMostParallelGroups = 64;

@@ -244,12 +244,20 @@ private:
   Value mixed_;
 };
 
+/// With few queries, as in decoding, the scores are small beside the keys, and chunks would only
+/// take turns on fewer cores.
+bool hasManyQueries(tn::CompositeOp attention) {
+  const ArrayRef<int64_t> queries = typeOf(attention.getInputs()[0]).getShape();
+  const ArrayRef<int64_t> keys = typeOf(attention.getInputs()[1]).getShape();
+  return 2 * queries[1] * queries[2] > keys[1] * keys[3];
+}
+
 void chunkKeys(tn::CompositeOp attention, int64_t longestChunk) {
   const std::optional<Types> types = typesOf(attention);
   if (!types || !hasKnownKeys(attention))
     return;
   const int64_t keys = typeOf(attention.getInputs()[1]).getDimSize(2);
-  if (keys <= longestChunk)
+  if (keys <= longestChunk || !hasManyQueries(attention))
     return;
   // Chunks of about one length leave no sliver at the end.
   const int64_t count = std::min(llvm::divideCeilSigned(keys, longestChunk), kMostChunks);

@@ -18,8 +18,30 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
+SmallVector<Type> typesOf(Operation *op) {
+  SmallVector<Type> types(op->getOperandTypes());
+  llvm::append_range(types, op->getResultTypes());
+  return types;
+}
+
+/// Gives each symbol in the primitive's types an argument of the builder's block.
+void bindSymbols(ImplicitLocOpBuilder &builder, Operation *primitive) {
+  SetVector<unsigned> symbols;
+  for (const Type type : typesOf(primitive))
+    for (const tn::Extent &extent : tn::extentsOf(type))
+      extent.expression(builder.getContext()).walk([&](AffineExpr part) {
+        if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
+          symbols.insert(symbol.getPosition());
+      });
+  for (const unsigned symbol : symbols) {
+    const Value size = builder.getBlock()->addArgument(
+        RankedTensorType::get({}, builder.getI64Type()), builder.getLoc());
+    exec::setDevice(tn::BindOp::create(builder, size, symbol), 0);
+  }
+}
+
 /// A model of just `primitive` and its widenings. Splats stay constants, as they will in the real
-/// kernel. Bounded tensors are at their bounds.
+/// kernel.
 OwningOpRef<ModuleOp> isolate(Operation *primitive) {
   OwningOpRef<ModuleOp> model = ModuleOp::create(primitive->getLoc());
   ImplicitLocOpBuilder builder(primitive->getLoc(), model->getBodyRegion());
@@ -29,7 +51,7 @@ OwningOpRef<ModuleOp> isolate(Operation *primitive) {
 
   IRMapping mapping;
   auto addInput = [&](Value tensor) {
-    const ShapedType type = storageOf(tensor.getType());
+    auto type = cast<ShapedType>(tensor.getType());
     const TypedAttr splat = tn::splatValue(tensor);
     mapping.map(tensor, splat ? createSplatConstant(builder, type.getShape(), splat)
                               : body->addArgument(type, builder.getLoc()));
@@ -37,8 +59,6 @@ OwningOpRef<ModuleOp> isolate(Operation *primitive) {
   auto addOp = [&](Operation *op) {
     Operation *copy = builder.clone(*op, mapping);
     exec::setDevice(copy, 0);
-    for (Value result : copy->getResults())
-      result.setType(storageOf(result.getType()));
     return copy;
   };
   for (OpOperand &operand : primitive->getOpOperands()) {
@@ -47,6 +67,7 @@ OwningOpRef<ModuleOp> isolate(Operation *primitive) {
     if (widening)
       addOp(widening);
   }
+  bindSymbols(builder, primitive);
   Operation *copy = addOp(primitive);
   func::ReturnOp::create(builder, copy->getResults());
   main.setType(builder.getFunctionType(body->getArgumentTypes(), copy->getResultTypes()));
@@ -54,8 +75,7 @@ OwningOpRef<ModuleOp> isolate(Operation *primitive) {
 }
 
 Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machine) {
-  SmallVector<Type> types(primitive->getOperandTypes());
-  llvm::append_range(types, primitive->getResultTypes());
+  SmallVector<Type> types = typesOf(primitive);
   for (OpOperand &operand : primitive->getOpOperands())
     if (tn::MapOp widening = wideningOf(operand))
       types.push_back(widening.getOperand(0).getType());
@@ -72,15 +92,12 @@ Capability::Refusal missingType(Operation *primitive, const sdk::Machine &machin
 
 /// The limits that no schedule could help with.
 Capability::Refusal brokenLimit(Operation *primitive, const sdk::Workgroups &grid) {
-  SmallVector<Value> tensors(primitive->getOperands());
-  llvm::append_range(tensors, primitive->getResults());
-  for (const Value tensor : tensors)
-    if (const int64_t bytes = tn::tensorBytes(cast<ShapedType>(tensor.getType()));
-        bytes > grid.maxBufferBytes)
+  const SmallVector<Type> types = typesOf(primitive);
+  for (const Type type : types)
+    if (const int64_t bytes = tn::tensorBytes(cast<ShapedType>(type)); bytes > grid.maxBufferBytes)
       return llvm::formatv("a tensor has {0} bytes, and its buffers hold {1}", bytes,
                            grid.maxBufferBytes);
-  if (tn::isSequential(primitive) &&
-      cast<ShapedType>(tensors.back().getType()).getNumElements() > 0 &&
+  if (tn::isSequential(primitive) && cast<ShapedType>(types.back()).getNumElements() > 0 &&
       sequentialIterations(primitive, grid) > grid.maxIterations)
     return explainIterations(grid);
   return std::nullopt;

@@ -40,7 +40,8 @@ LogicalResult scheduleKernel(ModuleOp kernel, const Scheduler &scheduler, hal::S
       chosen = scheduler.refine(nest, chosen, search);
     itsSchedule.attach(chain);
   }
-  if (advisor.machine().level == TENON_LEVEL_TILE) {
+  // The kernel's time is that of the quick search's schedules.
+  if (advisor.machine().level == TENON_LEVEL_TILE && search == hal::Search::Quick) {
     const int64_t cycles = std::llround(schedule.nanoseconds * advisor.machine().clockGhz);
     kernel->setAttr(exec::kPredictedAttr, Builder(kernel).getI64IntegerAttr(cycles));
   }

@@ -29,7 +29,8 @@ struct TileCounts {
   double shareOfLaterTiles(int64_t run) const {
     if (run == 1)
       return 1;
-    return static_cast<double>((perCore - 1) / run) / static_cast<double>(perCore - 1);
+    const int64_t laterRuns = (perCore - 1) / run;
+    return static_cast<double>(laterRuns) / static_cast<double>(perCore - 1);
   }
 
 private:

@@ -71,12 +71,15 @@ FoundDevice describe(cl_device_id device, const std::string &place) {
   gpu.workgroups.maxBuffers = ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE) / kBytesPerBuffer;
   gpu.workgroups.maxBufferBytes =
       std::min<cl_ulong>(ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), INT32_MAX);
+  sdk::Workgroups most = gpu.workgroups;
+  most.threads = maxThreads;
+  most.maxWorkgroups = INT32_MAX;
   // A processor's clock changes from one process to the next, which would spoil the kernel cache.
   if ((ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0)
     describeProcessor(device, gpu);
   else if (const auto megahertz = ask<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY))
     gpu.clockGhz = megahertz / 1000.0;
-  return {device, sdk::describeGpu(gpu), maxThreads};
+  return {device, sdk::describeGpu(gpu), most};
 }
 
 /// Its version is such as "OpenCL C 1.2 PoCL".

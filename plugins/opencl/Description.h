@@ -10,7 +10,8 @@ namespace tenon::opencl {
 struct FoundDevice {
   cl_device_id handle;
   sdk::Machine machine;
-  uint32_t maxThreads;
+  /// The most that it can run.
+  sdk::Workgroups limits;
 };
 
 /// At least one, or it throws the reason. They are searched for once.

@@ -18,7 +18,8 @@ public:
 
   std::string emit(sdk::Op kernel) && {
     line("{}{}", kHeading, kernel.attribute("workgroups").asInteger());
-    line("#pragma OPENCL FP_CONTRACT OFF");
+    // Each statement has one op, so this fuses only `opencl.multiply_add`.
+    line("#pragma OPENCL FP_CONTRACT ON");
     if (machine_.hasType(TENON_TYPE_F64))
       line("#pragma OPENCL EXTENSION cl_khr_fp64 : enable");
     line("__attribute__((reqd_work_group_size({}, 1, 1)))", machine_.workgroups->threads);

@@ -85,6 +85,16 @@ std::string callFunction(sdk::Op op, const std::vector<Operand> &operands) {
   return format("{}({})", op.attribute("function").asString(), fmt::join(arguments, ", "));
 }
 
+std::string callByLane(sdk::Op op, const Operand &source) {
+  const std::string_view function = op.attribute("function").asString();
+  if (!isVector(source.type))
+    return format("{}({})", function, source.name);
+  std::vector<std::string> lanes(source.type.elementCount());
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    lanes[lane] = format("{}({}.s{:x})", function, source.name, lane);
+  return format("({})({})", typeName(source.type), fmt::join(lanes, ", "));
+}
+
 std::string select(sdk::Type type, const std::vector<Operand> &operands) {
   if (!isVector(type))
     return format("{} ? {} : {}", operands[0].name, operands[1].name, operands[2].name);
@@ -109,6 +119,10 @@ std::string expressionOf(sdk::Op op, sdk::Type type, const std::vector<Operand> 
     return toResult(applyOperator(op, operands), type, operands.front().type);
   if (name == "opencl.call")
     return toResult(callFunction(op, operands), type, operands.front().type);
+  if (name == "opencl.call_by_lane")
+    return callByLane(op, operands.front());
+  if (name == "opencl.multiply_add")
+    return format("{} * {} + {}", operands[0].name, operands[1].name, operands[2].name);
   if (name == "opencl.select")
     return select(type, operands);
   if (name == "opencl.convert")
@@ -122,10 +136,25 @@ std::string expressionOf(sdk::Op op, sdk::Type type, const std::vector<Operand> 
 
 std::string spellingOf(std::string_view kind, sdk::Type type) {
   static const std::map<std::string_view, std::string_view> kSpellings = {
-      {"add", "+"},  {"sub", "-"}, {"mul", "*"},   {"neg", "-"},      {"div", "/"},
-      {"rem", "%"},  {"and", "&"}, {"or", "|"},    {"xor", "^"},      {"shl", "<<"},
-      {"shr", ">>"}, {"eq", "=="}, {"ne", "!="},   {"lt", "<"},       {"le", "<="},
-      {"gt", ">"},   {"ge", ">="}, {"fma", "mad"}, {"round", "rint"}, {"unordered", "isunordered"}};
+      {"add", "+"},
+      {"sub", "-"},
+      {"mul", "*"},
+      {"neg", "-"},
+      {"div", "/"},
+      {"rem", "%"},
+      {"and", "&"},
+      {"or", "|"},
+      {"xor", "^"},
+      {"shl", "<<"},
+      {"shr", ">>"},
+      {"eq", "=="},
+      {"ne", "!="},
+      {"lt", "<"},
+      {"le", "<="},
+      {"gt", ">"},
+      {"ge", ">="},
+      {"round", "rint"},
+      {"unordered", "isunordered"}};
   if (!isSigned(kind))
     kind.remove_prefix(1);
   if (kind == "abs" && isFloat(type))

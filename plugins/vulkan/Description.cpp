@@ -125,7 +125,10 @@ FoundDevice describe(PhysicalDevice device) {
       vk::DriverId::eMesaLlvmpipe)
     grid.maxIterations = kLavapipeIterations;
   const uint32_t family = *computeFamilyOf(device);
-  return {std::move(device), sdk::describeGpu(gpu), maxThreads, family};
+  sdk::Workgroups most = grid;
+  most.threads = maxThreads;
+  most.maxWorkgroups = limits.maxComputeWorkGroupCount[0];
+  return {std::move(device), sdk::describeGpu(gpu), most, family};
 }
 
 std::vector<FoundDevice> search() {

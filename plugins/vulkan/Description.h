@@ -13,7 +13,8 @@ using Features = vk::StructureChain<vk::PhysicalDeviceFeatures2, vk::PhysicalDev
 struct FoundDevice {
   vk::raii::PhysicalDevice handle;
   sdk::Machine machine;
-  uint32_t maxThreads;
+  /// The most that it can run.
+  sdk::Workgroups limits;
   /// Of the queues that compute.
   uint32_t queueFamily;
 };

@@ -19,7 +19,7 @@ SHAPES = dict.fromkeys(("query", "key", "value"), (1, HEADS, "tokens", FEATURES)
 MOST_GROWTH = 1.1
 """Of the arena's bytes for each token at the longest length, over the most at any shorter one."""
 
-ROW = "{:>7}{:>12}{:>10}{:>13}{:>12}{:>10}{:>9}{:>10}"
+ROW = "{:>7}{:>12}{:>10}{:>13}{:>12}{:>10}{:>9}{:>10}{:>11}{:>13}"
 
 
 def attention_op(path: Path, _example: Tensors) -> None:
@@ -56,13 +56,19 @@ def measure(tenon: Path, form: str, length: int) -> list[float]:
     """Prints one row of the table, and returns each target's bytes of arena for a token."""
     case = attention_case(form, length)
     npu = run_statistics(tenon, case, *TARGETS["npu"])
+    plain = run_statistics(tenon, case, *TARGETS["npu"], "--fusion", "loop")
     (result,), cpu = run_tenon(tenon, case, *TARGETS["cpu"])
     error = error_of_last_head(case, result)
 
     cells: list[object] = [length]
     for stats, time in ((npu, f"{npu['cycles']:,}"), (cpu, f"{cpu['run_ms']:.0f}")):
         cells += [f"{stats['arena_bytes'] / 2**20:.1f}", stats["arena_bytes"] // length, time]
-    print(ROW.format(*cells, f"{error:.1e}"), flush=True)
+    print(
+        ROW.format(
+            *cells, f"{error:.1e}", f"{plain['arena_bytes'] / 2**20:.1f}", f"{plain['cycles']:,}"
+        ),
+        flush=True,
+    )
     if error > TOLERANCE:
         sys.exit(f"The CPU's output differs from NumPy's by more than {TOLERANCE:g}.")
     return [stats["arena_bytes"] / length for stats in (npu, cpu)]
@@ -76,7 +82,9 @@ def main() -> None:
     args = parser.parse_args()
 
     print(f"{HEADS} heads of {FEATURES} features: in fp16 on npu:datacenter, and in fp32 on cpu.")
+    print("The last two columns are the NPU's with --fusion loop, which stores all the scores.")
     headings = ["npu MiB", "B/token", "cycles", "cpu MiB", "B/token", "ms", "error"]
+    headings += ["loop MiB", "cycles"]
     growth = 0.0
     try:
         for form in args.form or FORMS:

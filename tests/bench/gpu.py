@@ -109,7 +109,8 @@ def time_iree(case: Case, runs: int) -> Timing:
             command = [IREE_TOOLS / tool, *arguments]
             return subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.PIPE).stdout
 
-        np.save(Path(scratch) / "input.npy", *case.inputs.values())
+        (tensor,) = case.inputs.values()
+        np.save(Path(scratch) / "input.npy", tensor)
         function = onnx.load(case.model(), load_external_data=False).graph.name
         call("iree-import-onnx", case.model(), "-o", "model.mlir")
         call("iree-compile", "model.mlir", *IREE_OPTIONS, "-o", "model.vmfb")

@@ -90,15 +90,18 @@ LogicalResult prepareArithmetic(func::FuncOp kernel) {
   });
   replaceEach<math::PowFOp>(
       kernel, [](auto &builder, auto op) { return emitPower(builder, op.getLhs(), op.getRhs()); });
+  replaceEach<math::SqrtOp>(
+      kernel, [](auto &builder, auto op) { return emitRoot(builder, op.getOperand()); });
   replaceEach<math::SinOp>(
       kernel, [](auto &builder, auto op) { return emitSine(builder, op.getOperand()); });
   replaceEach<math::CosOp>(
       kernel, [](auto &builder, auto op) { return emitCosine(builder, op.getOperand()); });
 
-  // GLSL has no erf, and promises no digit of a small tanh.
+  // GLSL has no erf, and promises no digit of a small tanh or log.
   RewritePatternSet patterns(kernel.getContext());
-  populateMathPolynomialApproximationPatterns(
-      patterns, [](StringRef name) { return name == "math.erf" || name == "math.tanh"; });
+  populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
+    return name == "math.erf" || name == "math.tanh" || name == "math.log";
+  });
   patterns.add<ScalarizeSingleLane>(kernel.getContext());
   return applyPatternsGreedily(kernel, std::move(patterns));
 }

@@ -168,6 +168,67 @@ Value shiftedSine(Lanes &lanes, const Lanes::Parts &angle, uint32_t lead) {
   return result;
 }
 
+Value clamp(Lanes &lanes, Value value, double limit) {
+  lanes.overrule(value, lanes.is(value, CmpFPredicate::OGT, lanes.number(limit)),
+                 lanes.number(limit));
+  lanes.overrule(value, lanes.is(value, CmpFPredicate::OLT, lanes.number(-limit)),
+                 lanes.number(-limit));
+  return value;
+}
+
+/// For a base of 2^e m, with m near 1. The product with e is exact, so only that with the logarithm
+/// of m adds to the error.
+Value powerByLogarithm(Lanes &lanes, Value base, Value exponent) {
+  constexpr uint32_t kHalfOfRootTwo = 0x3f3504f3;
+  constexpr uint32_t kLeadingHalf = 0xfffff000;
+  const Value bits = lanes.bitsOf(base);
+  const Value e = lanes.apply<ShRSIOp>(lanes.apply<SubIOp>(bits, lanes.word(kHalfOfRootTwo)),
+                                       lanes.word(kFractionBits));
+  const Value m = lanes.toFloats<BitcastOp>(
+      lanes.apply<SubIOp>(bits, lanes.apply<ShLIOp>(e, lanes.word(kFractionBits))));
+
+  // Any larger exponent gives 0 or infinity too.
+  exponent = clamp(lanes, exponent, 0x1p40);
+  const Value leading = lanes.toFloats<BitcastOp>(
+      lanes.apply<AndIOp>(lanes.bitsOf(exponent), lanes.word(kLeadingHalf)));
+  const Value logarithm =
+      lanes.apply<MulFOp>(lanes.apply<math::LogOp>(m), lanes.number(std::numbers::log2e));
+  Value whole = lanes.number(0);
+  Value fraction = whole;
+  for (const Value term :
+       {lanes.apply<MulFOp>(leading, lanes.toFloats<SIToFPOp>(e)),
+        lanes.apply<MulFOp>(lanes.apply<SubFOp>(exponent, leading), lanes.toFloats<SIToFPOp>(e)),
+        lanes.apply<MulFOp>(exponent, logarithm)}) {
+    const Value rounded = lanes.apply<math::RoundEvenOp>(term);
+    whole = lanes.apply<AddFOp>(whole, rounded);
+    fraction = lanes.apply<AddFOp>(fraction, lanes.apply<SubFOp>(term, rounded));
+  }
+
+  // The power of two is applied in halves, each of which is a normal number.
+  const Value shift = lanes.apply<FPToSIOp>(e.getType(), clamp(lanes, whole, 2 * (kBias - 1)));
+  const Value half = lanes.apply<ShRSIOp>(shift, lanes.word(1));
+  Value result =
+      lanes.apply<math::ExpOp>(lanes.apply<MulFOp>(fraction, lanes.number(std::numbers::ln2)));
+  for (const Value part : {half, lanes.apply<SubIOp>(shift, half)})
+    result =
+        lanes.apply<MulFOp>(result, lanes.powerOfTwo(lanes.apply<AddIOp>(part, lanes.word(kBias))));
+  return result;
+}
+
+/// A whole exponent of this many bits is multiplied out, which is exact if the result can be.
+constexpr int kMultipliedBits = 5;
+
+Value multiplyOut(Lanes &lanes, Value base, Value count) {
+  Value product = lanes.number(1);
+  for (int bit = kMultipliedBits - 1; bit >= 0; --bit) {
+    product = lanes.apply<MulFOp>(product, product);
+    const Value isSet = lanes.is(count, CmpFPredicate::OGE, lanes.number(1 << bit));
+    lanes.overrule(product, isSet, lanes.apply<MulFOp>(product, base));
+    lanes.overrule(count, isSet, lanes.apply<SubFOp>(count, lanes.number(1 << bit)));
+  }
+  return product;
+}
+
 } // namespace
 
 /// A device computes `x - y * trunc(x / y)`, which loses every digit if the quotient is large. This
@@ -206,7 +267,12 @@ Value emitPower(ImplicitLocOpBuilder &builder, Value base, Value exponent) {
   auto isWhole = [&](Value x) { return lanes.is(lanes.apply<math::FloorOp>(x), OEQ, x); };
   auto isInfinite = [&](Value x) { return lanes.is(lanes.apply<math::AbsFOp>(x), OEQ, infinity); };
 
-  Value result = lanes.apply<math::PowFOp>(size, exponent);
+  Value result = powerByLogarithm(lanes, size, exponent);
+  const Value count = lanes.apply<math::AbsFOp>(exponent);
+  Value product = multiplyOut(lanes, size, count);
+  lanes.overrule(product, lanes.is(exponent, OLT, zero), lanes.apply<DivFOp>(one, product));
+  const Value isFew = lanes.is(count, OLT, lanes.number(1 << kMultipliedBits));
+  lanes.overrule(result, lanes.apply<AndIOp>(isFew, isWhole(exponent)), product);
   const Value shrinks =
       lanes.apply<XOrIOp>(lanes.is(size, OGT, one), lanes.is(exponent, OGT, zero));
   const Value extreme = lanes.apply<SelectOp>(shrinks, zero, infinity);
@@ -225,6 +291,13 @@ Value emitPower(ImplicitLocOpBuilder &builder, Value base, Value exponent) {
   lanes.overrule(result,
                  lanes.apply<OrIOp>(lanes.is(exponent, OEQ, zero), lanes.is(base, OEQ, one)), one);
   return result;
+}
+
+Value emitRoot(ImplicitLocOpBuilder &builder, Value square) {
+  Lanes lanes(builder, square);
+  Value root = lanes.apply<math::SqrtOp>(square);
+  lanes.overrule(root, lanes.is(square, CmpFPredicate::OLT, lanes.number(0)), lanes.number(NAN));
+  return root;
 }
 
 Value emitSine(ImplicitLocOpBuilder &builder, Value angle) {

@@ -8,8 +8,11 @@ namespace tenon::vulkan {
 mlir::Value emitRemainder(mlir::ImplicitLocOpBuilder &builder, mlir::Value dividend,
                           mlir::Value divisor);
 
-/// It leaves a `math.powf` whose result counts only where GLSL defines it.
+/// It leaves a `math.log`, which must be accurate near 1.
 mlir::Value emitPower(mlir::ImplicitLocOpBuilder &builder, mlir::Value base, mlir::Value exponent);
+
+/// It leaves a `math.sqrt`, whose result counts only where GLSL defines it.
+mlir::Value emitRoot(mlir::ImplicitLocOpBuilder &builder, mlir::Value square);
 
 mlir::Value emitSine(mlir::ImplicitLocOpBuilder &builder, mlir::Value angle);
 mlir::Value emitCosine(mlir::ImplicitLocOpBuilder &builder, mlir::Value angle);

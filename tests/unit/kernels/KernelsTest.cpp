@@ -82,8 +82,8 @@ TEST_P(Kernels, EveryOperationOfEveryTypeMatchesTheEvaluator) {
     for (const auto kind : llvm::enum_seq(tn::MapKind::Add, tn::MapKind::Select,
                                           llvm::force_iteration_on_noniterable_enum))
       if (tn::isDefinedOn(kind, types[index]))
-        outputs.push_back(tn::MapOp::create(builder, kind,
-                                            ValueRange({x, y}).take_front(tn::operandCount(kind))));
+        outputs.push_back(
+            tn::MapOp::create(builder, kind, ValueRange({x, y}).take_back(tn::operandCount(kind))));
     for (const Type type : types)
       outputs.push_back(
           tn::MapOp::create(builder, tn::withElementType(x.getType(), type), tn::MapKind::Cast, x));
@@ -105,6 +105,33 @@ Value splatLike(ImplicitLocOpBuilder &builder, Value like, int64_t number) {
   return tn::ConstantOp::create(
       builder,
       DenseElementsAttr::get(type, APInt(64, number).trunc(type.getElementTypeBitWidth())));
+}
+
+/// Where a GPU's own functions lose digits: near 1, beside a large lane, and in exact powers.
+TEST_P(Kernels, FunctionsKeepTheirDigits) {
+  Graph graph;
+  ImplicitLocOpBuilder &builder = graph.builder();
+  auto input = [&](ArrayRef<double> values) {
+    HostTensor tensor(RankedTensorType::get(std::ssize(values), builder.getF32Type()));
+    for (auto [index, value] : llvm::enumerate(values))
+      tensor.set(static_cast<int64_t>(index), value);
+    return graph.addInput(tensor);
+  };
+  auto map = [&](tn::MapKind kind, ValueRange inputs) -> Value {
+    return tn::MapOp::create(builder, kind, inputs);
+  };
+  const Value angles = input({1e-4, 1e-30, 1, 1e9});
+  const Value nearOne = input({0.9999999, 0.999998, 1.00001, 0.99});
+  const Value powers = map(tn::MapKind::Pow, {input({5, 7, 5, -3}), input({2, 1, 10, 5})});
+  const Type integers = tn::withElementType(powers.getType(), builder.getI32Type());
+  graph.finish({map(tn::MapKind::Sin, angles), map(tn::MapKind::Cos, angles),
+                map(tn::MapKind::Log, nearOne),
+                map(tn::MapKind::Pow, {nearOne, input({1e7, 5e5, 1e5, 100.5})}),
+                tn::MapOp::create(builder, integers, tn::MapKind::Cast, powers)});
+  EXPECT_TRUE(
+      graph.matchesEvaluator(GetParam().name, FusionLevel::All,
+                             GetParam().unitsInLastPlace * lastPlaceOf(builder.getF32Type()),
+                             /*relativeToLargest=*/false));
 }
 
 /// A device's compiler may narrow such a comparison again, and one has got that wrong.

@@ -93,19 +93,19 @@ std::vector<Machine> listGpus() {
   return machines;
 }
 
-/// What code for `wanted` may need and `offered` lacks; empty if nothing. `maxThreads` is the most
-/// in one of the device's workgroups.
-inline std::string whatGpuLacks(const Machine &offered, uint32_t maxThreads,
+/// What code for `wanted` may need and `offered` lacks; empty if nothing. The device `has` these
+/// limits, of which its description may use less.
+inline std::string whatGpuLacks(const Machine &offered, const Workgroups &has,
                                 const Machine &wanted) {
   if (!wanted.workgroups)
     return "a way to run without workgroups";
   const auto sharedBytes = [](const Machine &machine) {
     return machine.memories[*machine.findMemory(TENON_MEMORY_SCRATCHPAD)].size;
   };
-  const Workgroups &has = *offered.workgroups;
   const Workgroups &needs = *wanted.workgroups;
   const std::tuple<const char *, uint64_t, uint64_t> limits[] = {
-      {"threads in a workgroup", maxThreads, needs.threads},
+      {"threads in a workgroup", has.threads, needs.threads},
+      {"workgroups in a launch", has.maxWorkgroups, needs.maxWorkgroups},
       {"bytes of shared memory", sharedBytes(offered), sharedBytes(wanted)},
       {"buffers in a launch", has.maxBuffers, needs.maxBuffers},
       {"bytes in a buffer", has.maxBufferBytes, needs.maxBufferBytes},
@@ -122,11 +122,11 @@ inline std::string whatGpuLacks(const Machine &offered, uint32_t maxThreads,
 }
 
 /// The device that `wanted` describes or, if that is not here, the first that can run its code. A
-/// `Described` has the members `machine` and `maxThreads`, and there is at least one.
+/// `Described` has the members `machine` and `limits`, and there is at least one.
 template <typename Described>
 const Described &chooseGpu(const std::vector<Described> &devices, const Machine &wanted) {
   const auto lack = [&](const Described &device) {
-    return whatGpuLacks(device.machine, device.maxThreads, wanted);
+    return whatGpuLacks(device.machine, device.limits, wanted);
   };
   auto chosen = std::find_if(devices.begin(), devices.end(), [&](const Described &device) {
     return device.machine.property(kDeviceIdKey) == wanted.property(kDeviceIdKey);
