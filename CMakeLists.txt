@@ -1,19 +1,30 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tenon VERSION 0.1.0 LANGUAGES C CXX)
 
+option(TENON_RUNTIME_ONLY "Build only libtenon and the plugins' drivers, which need no LLVM" OFF)
+
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CTest)
 include(TenonBuildSettings)
-include(TenonMlir)
+include(TenonInstall)
 include(TenonTesting)
 
 add_subdirectory(plugin_api)
 add_subdirectory(hal)
-add_subdirectory(core)
 add_subdirectory(sim)
+if(NOT TENON_RUNTIME_ONLY)
+  include(TenonMlir)
+  add_subdirectory(core)
+  add_subdirectory(tools)
+endif()
 add_subdirectory(plugins)
-add_subdirectory(tools)
 
 if(BUILD_TESTING)
+  add_subdirectory(examples/embed)
+  add_subdirectory(tests/stress)
+endif()
+if(BUILD_TESTING AND NOT TENON_RUNTIME_ONLY)
   add_subdirectory(tests)
 endif()
+
+include(CPack)

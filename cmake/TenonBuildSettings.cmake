@@ -15,6 +15,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 add_link_options(-fuse-ld=lld LINKER:--as-needed)
 
+# A runtime built by itself is for shipping or for another architecture, so it links no libfmt.
+if(TENON_RUNTIME_ONLY)
+  add_library(fmt::fmt INTERFACE IMPORTED GLOBAL)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  file(TOUCH "${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/fmt-config.cmake")
+endif()
+
 set(TENON_SANITIZERS "" CACHE STRING "Value of -fsanitize=, or empty")
 if(TENON_SANITIZERS)
   add_compile_options(-fsanitize=${TENON_SANITIZERS} -fno-sanitize-recover=all)

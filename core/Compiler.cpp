@@ -67,14 +67,17 @@ private:
   ScopedDiagnosticHandler handler_;
 };
 
+double secondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 /// Runs a stage, and appends the time that it took to `times`.
 template <typename Run>
 auto timed(StringRef name, std::vector<hal::StageTime> &times, Run run) {
   const auto start = std::chrono::steady_clock::now();
   const std::clock_t processorStart = std::clock();
   auto result = run();
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  times.push_back({name.str(), elapsed.count(),
+  times.push_back({name.str(), secondsSince(start),
                    static_cast<double>(std::clock() - processorStart) / CLOCKS_PER_SEC});
   return result;
 }
@@ -170,20 +173,19 @@ public:
   }
 
   hal::Result<hal::Compilation> compile(const hal::CompileRequest &request) const override {
+    const auto start = std::chrono::steady_clock::now();
     auto storage = std::make_shared<Storage>();
     MLIRContext &context = storage->context;
     const Messages messages(context);
     loadCoreDialects(context);
 
     PipelineSettings settings;
-    settings.fusion = request.fusion;
-    settings.isInfluenced = request.isInfluenced;
-    settings.search = request.search;
-    settings.precision = request.precision;
     // A cached kernel skips the stages that a dump is meant to show.
-    if (!request.cacheDirectory.empty() && request.dumpDirectory.empty())
-      settings.cache.emplace(request.cacheDirectory);
-    if (failed(settings.loadBackends(context, request.targets, request.fallback)))
+    if (!request.cacheDirectory.empty() && request.dumpDirectory.empty()) {
+      TENON_TRY_ASSIGN(const uint64_t capacity, hal::cacheCapacity());
+      settings.cache.emplace(request.cacheDirectory, capacity);
+    }
+    if (failed(settings.load(context, request)))
       return messages.error();
 
     hal::Compilation result;
@@ -191,16 +193,21 @@ public:
     if (!storage->model)
       return messages.error();
     ModuleOp model = *storage->model;
+    std::vector<hal::Program::Node> nodes = nodesUnder(model);
     TENON_TRY(runStages(model, settings, request.dumpDirectory, messages, result.stages));
 
     result.program = buildProgram(findMain(model), settings.backends, storage->constants);
     result.program.storage = storage;
+    result.program.nodes = std::move(nodes);
+    for (const hal::Target &target : request.targets)
+      result.program.targets.push_back(target.name());
     result.cachedExecutables = llvm::count_if(model.getOps<ModuleOp>(), [](ModuleOp kernel) {
       return kernel->hasAttr(exec::kCachedAttr);
     });
     result.warnings = messages.warnings();
     // The context lives as long as the program, but its threads need not.
     context.disableMultithreading();
+    result.seconds = secondsSince(start);
     return result;
   }
 };

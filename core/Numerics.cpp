@@ -27,7 +27,7 @@ bool multiplies(const sdk::Machine &machine, TenonElementType type) {
 }
 
 bool isOnRequestedTarget(TenonElementType type, const PipelineSettings &settings) {
-  return llvm::any_of(llvm::seq(settings.requestedCount), [&](unsigned device) {
+  return llvm::any_of(llvm::seq(settings.wishes.requestedCount), [&](unsigned device) {
     return multiplies(settings.backends[device].machine(), type);
   });
 }
@@ -97,18 +97,18 @@ GraphOptions graphOptionsFor(const PipelineSettings &settings) {
   GraphOptions options;
   if (settings.precision != hal::Precision::Fp32)
     options.precision = {.bfloat = settings.precision == hal::Precision::Bf16};
-  options.inFixedPoint = settings.requestedCount > 0 &&
+  options.inFixedPoint = settings.wishes.requestedCount > 0 &&
                          settings.backends[0].machine().hasFlags(TENON_MACHINE_REQUANTIZES);
   if (settings.fusion >= hal::FusionLevel::Stitch)
     options.chunks = chunksFor(settings.backends);
   options.mergesProducts = settings.fusion == hal::FusionLevel::All &&
-                           settings.requestedCount > 0 &&
+                           settings.wishes.requestedCount > 0 &&
                            settings.backends[0].machine().level == TENON_LEVEL_TILE;
   return options;
 }
 
 LogicalResult checkFloats(func::FuncOp main, const PipelineSettings &settings) {
-  if (settings.requestedCount == 0)
+  if (settings.wishes.requestedCount == 0)
     return success();
   const Location nowhere = UnknownLoc::get(main.getContext());
   const std::string target = settings.backends[0].name();
@@ -119,7 +119,7 @@ LogicalResult checkFloats(func::FuncOp main, const PipelineSettings &settings) {
   if (lacksFloats && isQuantized(main)) {
     warnOfFloatLayers(main, settings.backends[0]);
   } else if (lacksFloats && multipliesFloats(main)) {
-    const bool hasFallback = settings.backends.size() > settings.requestedCount;
+    const bool hasFallback = settings.wishes.hasFallback;
     (hasFallback ? emitWarning(nowhere) : emitError(nowhere))
         << target << " cannot multiply floats, so it needs a quantized model; "
         << "docs/quantize-a-model.md shows how to make one";

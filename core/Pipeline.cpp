@@ -78,7 +78,7 @@ void buildGraph(OpPassManager &passes, const PipelineSettings &settings) {
 void buildPlace(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-graph", verifyGraph);
   addOnModel(passes, "place-nodes", placeNodes, settings.backends, settings.schedulers,
-             settings.requestedCount);
+             settings.wishes);
   addOnModel(passes, "simplify-opened", simplifyOpened);
 }
 
@@ -121,6 +121,7 @@ void buildPlan(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
   addOnModel(passes, "insert-copies", insertCopies);
   addOnModel(passes, "plan-memory", planMemory, settings.backends);
+  addOnModel(passes, "predict-run", predictRun, settings.schedulers);
 }
 
 constexpr std::array kStages = {
@@ -136,19 +137,32 @@ constexpr std::array kStages = {
 
 } // namespace
 
-LogicalResult PipelineSettings::loadBackends(MLIRContext &context, ArrayRef<hal::Target> targets,
-                                             const std::optional<hal::Target> &fallback) {
-  SmallVector<hal::Target, 2> all(targets);
-  auto isFallback = [&](const hal::Target &target) { return target.plugin == fallback->plugin; };
-  if (fallback && llvm::none_of(targets, isFallback))
-    all.push_back(*fallback);
+LogicalResult PipelineSettings::load(MLIRContext &context, const hal::CompileRequest &request) {
+  fusion = request.fusion;
+  search = request.search;
+  precision = request.precision;
+
+  std::vector<hal::Target> all = request.targets;
+  wishes = {.requestedCount = static_cast<unsigned>(all.size()),
+            .objective = request.objective,
+            .fusion = fusion};
+  wishes.hasFallback = request.fallback && llvm::none_of(all, [&](const hal::Target &target) {
+                         return target.plugin == request.fallback->plugin;
+                       });
+  if (wishes.hasFallback)
+    all.push_back(*request.fallback);
+  for (const auto &[pattern, target] : request.pins) {
+    if (!llvm::is_contained(all, target))
+      all.push_back(target);
+    wishes.pins.push_back({pattern, static_cast<unsigned>(llvm::find(all, target) - all.begin())});
+  }
+
   FailureOr<Backends> loaded = Backends::load(&context, all);
   if (failed(loaded))
     return failure();
   backends = std::move(*loaded);
   for (const unsigned device : llvm::seq(backends.size()))
-    schedulers.emplace_back(backends[device], fusion, isInfluenced);
-  requestedCount = targets.size();
+    schedulers.emplace_back(backends[device], fusion, request.isInfluenced);
   return success();
 }
 

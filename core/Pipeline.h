@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/legalize/KernelCache.h"
+#include "core/place/Wishes.h"
 #include "core/schedule/Scheduler.h"
 #include "hal/Compiler.h"
 
@@ -14,18 +15,15 @@ struct PipelineSettings {
   Backends backends;
   /// One for each backend.
   std::vector<Scheduler> schedulers;
-  /// How many of the backends the user asked for. One more is the fallback.
-  unsigned requestedCount = 0;
+  Wishes wishes;
   hal::FusionLevel fusion = hal::FusionLevel::All;
-  bool isInfluenced = true;
   hal::Search search = hal::Search::Quick;
   hal::Precision precision = hal::Precision::Fp32;
   std::optional<KernelCache> cache;
 
-  /// Loads a backend for each of `targets`, and for `fallback` unless it is among them. The
-  /// options above must be set by then.
-  mlir::LogicalResult loadBackends(mlir::MLIRContext &context, llvm::ArrayRef<hal::Target> targets,
-                                   const std::optional<hal::Target> &fallback);
+  /// Takes the request's options, and loads a backend for each of its targets, its fallback and its
+  /// pins.
+  mlir::LogicalResult load(mlir::MLIRContext &context, const hal::CompileRequest &request);
 };
 
 struct Stage {

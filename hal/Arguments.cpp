@@ -1,13 +1,12 @@
 #include "hal/Arguments.h"
 
 #include "hal/Declarations.h"
+#include "hal/Storage.h"
 
 #include <algorithm>
 
 namespace tenon::hal {
 namespace {
-
-using Sizes = std::span<const int64_t>;
 
 /// The smallest size that a dimension of an input may have.
 int64_t leastSize(const Program &program, const Program::Input &input, size_t axis) {
@@ -30,12 +29,28 @@ Result<> checkInput(const Program &program, const Program::Input &wanted, const 
   if (!fits(program, wanted, given.type))
     return fail("input '{}' must be {}, not {}", wanted.name,
                 describeType(declare(program, wanted)), given.type.str());
-  if (given.data.size() != given.type.byteSize())
-    return fail("input '{}' has {} bytes, but {} takes {}", wanted.name, given.data.size(),
-                given.type.str(), given.type.byteSize());
-  if (wanted.requiredValue && given.data != *wanted.requiredValue)
+  TENON_TRY(checkElements(wanted.name, given));
+  if (!wanted.requiredValue)
+    return {};
+  Tensor copy;
+  if (isOnDevice(given)) {
+    TENON_TRY_ASSIGN(copy, copyToHost(given));
+  }
+  if (!std::ranges::equal(hostBytes(isOnDevice(given) ? copy : given), *wanted.requiredValue))
     return fail("input '{}' decides a shape, and the model was compiled for another value of it",
                 wanted.name);
+  return {};
+}
+
+Result<> checkOutput(const Program::Output &wanted, const Tensor &given) {
+  if (!given.storage || given.storage->kind() != Storage::Kind::Borrowed)
+    return {};
+  if (given.type.element != wanted.type.element)
+    return fail("output '{}' is {}, but its buffer holds {}", wanted.name,
+                elementName(wanted.type.element), elementName(given.type.element));
+  if (wanted.extents.empty() && !given.storage->holds(wanted.type))
+    return fail("output '{}' is {} and takes {} bytes, but its buffer has {}", wanted.name,
+                wanted.type.str(), wanted.type.byteSize(), given.storage->host().size());
   return {};
 }
 
@@ -65,22 +80,16 @@ Result<> checkSymbols(const Program &program, std::span<const Tensor> inputs, si
   return {};
 }
 
-/// Calls `visit(first, count)`, in order, for each stretch of elements that is contiguous in
-/// storage. `outer` is the row-major position among the dimensions that were left off in front.
-void forEachStretch(Sizes sizes, Sizes bounds, int64_t outer, const auto &visit) {
-  if (sizes.empty())
-    return visit(outer, 1);
-  if (std::ranges::equal(sizes.subspan(1), bounds.subspan(1))) {
-    int64_t row = 1;
-    for (const int64_t size : sizes.subspan(1))
-      row *= size;
-    return visit(outer * bounds.front() * row, sizes.front() * row);
-  }
-  for (int64_t index = 0; index < sizes.front(); ++index)
-    forEachStretch(sizes.subspan(1), bounds.subspan(1), outer * bounds.front() + index, visit);
-}
-
 } // namespace
+
+Result<> checkElements(std::string_view input, const Tensor &tensor) {
+  if (tensor.storage && !tensor.storage->holds(tensor.type))
+    return fail("input '{}' was left incomplete by a run that failed", input);
+  if (!tensor.storage && tensor.data.size() != tensor.type.byteSize())
+    return fail("input '{}' has {} bytes, but {} takes {}", input, tensor.data.size(),
+                tensor.type.str(), tensor.type.byteSize());
+  return {};
+}
 
 Result<> checkInputs(const Program &program, std::span<const Tensor> inputs) {
   if (inputs.size() < program.inputs.size())
@@ -95,27 +104,36 @@ Result<> checkInputs(const Program &program, std::span<const Tensor> inputs) {
   return {};
 }
 
+bool takesInputs(const Program &program, std::span<const Tensor> inputs) {
+  const auto hasType = [&](const Program::Input &wanted, const Tensor &given) {
+    return fits(program, wanted, given.type);
+  };
+  return std::ranges::equal(program.inputs, inputs, hasType) && checkInputs(program, inputs);
+}
+
+Result<> checkOutputs(const Program &program, std::span<const Tensor> outputs) {
+  for (size_t index = 0; index < std::min(outputs.size(), program.outputs.size()); ++index) {
+    TENON_TRY(checkOutput(program.outputs[index], outputs[index]));
+    if (countOverlaps(outputs[index], outputs.first(index)) != 0)
+      return fail("output '{}' shares memory with an earlier one", program.outputs[index].name);
+  }
+  return {};
+}
+
+size_t countOverlaps(const Tensor &tensor, std::span<const Tensor> tensors) {
+  return std::ranges::count_if(tensors, [&](const Tensor &other) {
+    return tensor.storage && other.storage && tensor.storage->overlaps(*other.storage);
+  });
+}
+
+bool overwritesInput(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  return std::ranges::any_of(
+      outputs, [&](const Tensor &output) { return countOverlaps(output, inputs) != 0; });
+}
+
 int64_t symbolValue(const Program &program, std::span<const Tensor> inputs, uint32_t symbol) {
   const InputAxis first = firstAxisOf(program, symbol);
   return inputs[first.input].type.shape[first.axis];
-}
-
-void storeAtBounds(const Tensor &tensor, const Shape &bounds, std::byte *storage) {
-  const size_t width = elementSize(tensor.type.element);
-  const std::byte *next = tensor.data.data();
-  forEachStretch(tensor.type.shape, bounds, 0, [&](int64_t first, int64_t count) {
-    std::copy_n(next, count * width, storage + first * width);
-    next += count * width;
-  });
-}
-
-void loadFromBounds(Tensor &tensor, const Shape &bounds, const std::byte *storage) {
-  const size_t width = elementSize(tensor.type.element);
-  tensor.data.clear();
-  forEachStretch(tensor.type.shape, bounds, 0, [&](int64_t first, int64_t count) {
-    tensor.data.insert(tensor.data.end(), storage + first * width,
-                       storage + (first + count) * width);
-  });
 }
 
 } // namespace tenon::hal

@@ -14,14 +14,14 @@ static_assert(std::endian::native == std::endian::little, "the header is written
 
 /// Like PNG's, it does not survive a transfer that treats the file as text.
 inline constexpr std::string_view kMagic = "\x89TNN\r\n\x1a\n";
-inline constexpr uint64_t kVersion = 2;
+inline constexpr uint64_t kVersion = 3;
 /// The data section starts at a multiple of this, so that mapped weights can be imported.
 inline constexpr uint64_t kDataAlignment = 4096;
 
 struct Header {
   std::array<char, kMagic.size()> magic;
   uint64_t version;
-  /// Of every byte after this field.
+  /// Of the bytes from the next field to the data section, whose parts have their own.
   uint64_t checksum;
   uint64_t fileSize;
   uint64_t tableSize;

@@ -37,14 +37,24 @@ enum class Search : uint8_t {
 /// The type in which a model's f32 tensors are stored and multiplied.
 enum class Precision : uint8_t { Fp32, Fp16, Bf16 };
 
+/// Sends the nodes whose name or op type matches a glob to one target.
+struct Pin {
+  std::string pattern;
+  Target target;
+};
+
 struct CompileRequest {
   /// An .onnx file, or .mlir text in the `tn` dialect.
   std::filesystem::path model;
   std::vector<InputBinding> inputs;
-  /// Each node goes to the first of these that can run it.
+  /// The nodes are spread over these by cost.
   std::vector<Target> targets;
-  /// Takes the nodes that all `targets` decline. Without it, such a node is an error.
+  /// Takes the nodes that all `targets` decline. Without it, such a node is an error. It is
+  /// unused if one of them is of its plugin.
   std::optional<Target> fallback;
+  /// Of those that match a node, the last decides. Their targets need not be among the others.
+  std::vector<Pin> pins;
+  Objective objective = Objective::Latency;
   FusionLevel fusion = FusionLevel::All;
   /// Whether the scheduler follows the plugins' constraint trees.
   bool isInfluenced = true;
@@ -70,6 +80,8 @@ struct Compilation {
   std::vector<std::string> warnings;
   /// In the order in which they ran, from the import on.
   std::vector<StageTime> stages;
+  /// Of those and all else.
+  double seconds = 0;
 };
 
 /// Thread-safe.

@@ -27,7 +27,8 @@ constexpr std::array kDeviceKinds{"host"sv, "accelerator"sv, "gpu"sv, "software-
                                   "simulator"sv};
 constexpr std::array kLevels{"graph"sv, "tile"sv, "loop"sv};
 constexpr std::array kMemoryKinds{"main"sv, "scratchpad"sv, "cache"sv, "registers"sv};
-constexpr std::array kMemoryFlags{"host-visible"sv, "host-coherent"sv, "import"sv};
+constexpr std::array kMemoryFlags{"host-visible"sv, "host-coherent"sv, "import"sv,
+                                  "import-unaligned"sv};
 constexpr std::array kRoundings{"nearest-even"sv, "nearest-away"sv, "toward-zero"sv};
 constexpr std::array kEngineKinds{"matrix"sv, "vector"sv, "dma"sv};
 constexpr std::array kEngineFlags{"pads"sv, "gathers"sv, "converts"sv, "multiply-adds"sv};

@@ -2,8 +2,10 @@
 
 #include "hal/Boundary.h"
 #include "hal/DriverCache.h"
+#include "hal/Files.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace tenon::hal {
 
@@ -11,12 +13,19 @@ struct OpenDevice {
   Target target;
   const TenonDriverTable &driver;
   std::unique_ptr<TenonDevice, void (*)(TenonDevice *)> handle;
+  mutable std::atomic<bool> isLost = false;
+
+  OpenDevice(Target opened, const TenonDriverTable &table, TenonDevice *raw)
+      : target(std::move(opened)), driver(table), handle(raw, table.close_device) {}
 
   const sdk::Memory &memory() const { return target.machine.memories.front(); }
 
   template <typename Entry, typename... Args>
   Result<> call(Entry TenonDriverTable::*entry, Args... args) const {
-    return callPlugin(driver.*entry, handle.get(), args...);
+    Result<> outcome = callPlugin(driver.*entry, handle.get(), args...);
+    if (!outcome && outcome.error().status == TENON_ERROR_DEVICE_LOST)
+      isLost = true;
+    return outcome;
   }
 };
 
@@ -107,6 +116,7 @@ Command Command::download(TenonBufferRange from, std::byte *to) {
 
 Result<Device> Device::open(Target target, const sdk::DeviceOptions &options) {
   TENON_TRY(target.probe());
+  TENON_TRY(cacheCapacity());
   const TenonDriverTable &driver = *target.plugin->driverTable();
   const sdk::MachineView machine(target.machine);
   auto raw = sdk::makeStruct<TenonDeviceOptions>();
@@ -115,8 +125,7 @@ Result<Device> Device::open(Target target, const sdk::DeviceOptions &options) {
   raw.cache = driverCache();
   TenonDevice *handle = nullptr;
   TENON_TRY(callPlugin(driver.open_device, machine.get(), &raw, &handle));
-  return Device(std::make_shared<const OpenDevice>(
-      OpenDevice{std::move(target), driver, {handle, driver.close_device}}));
+  return Device(std::make_shared<const OpenDevice>(std::move(target), driver, handle));
 }
 
 const Target &Device::target() const {
@@ -127,6 +136,10 @@ const sdk::Memory &Device::memory() const {
   return open_->memory();
 }
 
+bool Device::isLost() const {
+  return open_->isLost;
+}
+
 Result<Buffer> Device::allocate(uint64_t size) const {
   // Most vendors' APIs have no empty buffers.
   return create<Buffer>(open_, open_->driver.release_buffer, &TenonDriverTable::allocate_buffer,
@@ -135,7 +148,8 @@ Result<Buffer> Device::allocate(uint64_t size) const {
 
 bool Device::canImport(const std::byte *host) const {
   return memory().hasFlags(TENON_MEMORY_IMPORT) &&
-         reinterpret_cast<uintptr_t>(host) % memory().alignment == 0;
+         (memory().hasFlags(TENON_MEMORY_IMPORT_UNALIGNED) ||
+          reinterpret_cast<uintptr_t>(host) % memory().alignment == 0);
 }
 
 Result<Buffer> Device::import(std::span<const std::byte> host) const {
@@ -179,6 +193,16 @@ Result<> Device::submit(const CommandList &commands, const Submission &submissio
                             .signals = submission.signals.data(),
                             .signal_count = submission.signals.size()};
   return open_->call(&TenonDriverTable::submit, &raw);
+}
+
+Result<> Device::execute(std::span<const Command> commands) const {
+  if (commands.empty())
+    return {};
+  TENON_TRY_ASSIGN(const CommandList list, record(commands));
+  TENON_TRY_ASSIGN(const Semaphore semaphore, createSemaphore());
+  const TenonTimepoint done = semaphore.at(1);
+  TENON_TRY(submit(list, {.signals = {&done, 1}, .mayBlock = true}));
+  return semaphore.wait(done.value);
 }
 
 Result<sdk::Profile> Device::takeProfile() const {

@@ -23,6 +23,9 @@ namespace tenon::hal {
 
 struct OpenDevice;
 
+/// The most host threads that a user may give a device.
+inline constexpr uint32_t kMostThreads = 1024;
+
 /// Owns one of a driver's handles.
 template <typename Raw>
 class Handle {
@@ -109,20 +112,26 @@ public:
   const Target &target() const;
   /// The memory that holds its buffers.
   const sdk::Memory &memory() const;
+  /// Whether a call has failed with TENON_ERROR_DEVICE_LOST.
+  bool isLost() const;
 
   Result<Buffer> allocate(uint64_t size) const;
-  /// Whether `import` takes memory at this address.
+  /// Whether `import` takes memory at this address, which must be aligned for its elements.
   bool canImport(const std::byte *host) const;
-  /// The bytes must outlive the buffer, and no command may write it.
+  /// The bytes must outlive the buffer. A command may write it only if they are writable.
   Result<Buffer> import(std::span<const std::byte> host) const;
 
   Result<Executable> load(std::span<const std::byte> binary) const;
   Result<CommandList> record(std::span<const Command> commands) const;
   Result<Semaphore> createSemaphore() const;
   Result<> submit(const CommandList &commands, const Submission &submission) const;
+  /// Runs commands that are needed only once, and waits for them.
+  Result<> execute(std::span<const Command> commands) const;
 
   /// What it measured since the last call; empty if its driver measures nothing.
   Result<sdk::Profile> takeProfile() const;
+
+  bool operator==(const Device &) const = default;
 
 private:
   explicit Device(std::shared_ptr<const OpenDevice> open) : open_(std::move(open)) {}

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 
 namespace tenon::hal {
 namespace {
@@ -13,8 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using Bytes = std::span<const std::byte>;
-
-constexpr uintmax_t kMostBytes = 1 << 30;
 
 fs::path folder() {
   return cacheDirectory() / "drivers";
@@ -29,7 +26,7 @@ uint64_t sealOf(Bytes key, Bytes value) {
   return artifact::checksum(std::array{key, value});
 }
 
-void prune() {
+void prune(uint64_t capacity) {
   std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> files;
   std::error_code error;
   for (fs::directory_iterator entry(folder(), error), end; entry != end; entry.increment(error))
@@ -39,7 +36,7 @@ void prune() {
   uintmax_t kept = 0;
   for (const auto &[time, size, path] : files) {
     kept += size;
-    if (kept > kMostBytes)
+    if (kept > capacity)
       fs::remove(path, error);
   }
 }
@@ -60,8 +57,6 @@ void load(const void *keyData, size_t keySize, const TenonSink *sink) noexcept {
 
 /// An entry that cannot be written only costs the next process its time.
 void store(const void *keyData, size_t keySize, const void *data, size_t size) noexcept {
-  static std::once_flag pruned;
-  std::call_once(pruned, prune);
   const Bytes key(static_cast<const std::byte *>(keyData), keySize);
   const Bytes value(static_cast<const std::byte *>(data), size);
   const uint64_t seal = sealOf(key, value);
@@ -69,6 +64,8 @@ void store(const void *keyData, size_t keySize, const void *data, size_t size) n
   fs::create_directories(folder(), ignored);
   (void)writeFileAtomically(fileOf(key),
                             std::array<Bytes, 2>{std::as_bytes(std::span(&seal, 1)), value});
+  if (const Result<uint64_t> capacity = cacheCapacity())
+    prune(*capacity);
 }
 
 } // namespace

@@ -6,7 +6,7 @@
 namespace tenon::hal {
 
 /// Processes may share it. A damaged entry is missing, and the entries that were used longest ago
-/// go when there are more than 1 GiB. Null if there is no cache folder.
+/// go when it is over its capacity. Null if there is no cache folder.
 const TenonCache *driverCache();
 
 } // namespace tenon::hal

@@ -2,147 +2,189 @@
 
 #include "hal/Arguments.h"
 #include "hal/Recording.h"
+#include "hal/Stretches.h"
 
-#include <algorithm>
 #include <cstring>
 
 namespace tenon::hal {
 namespace {
 
-Result<> readOutput(const Program::Output &output, const Recording::Outlet &outlet,
-                    Tensor &tensor) {
-  tensor.type = output.type;
+/// Enough for a caller that takes turns among a few sets of buffers.
+constexpr size_t kMostRecordings = 8;
+
+/// A recording, for as long as the storage of its wiring stays where it is. No call can have the
+/// same wiring after that.
+class Replay {
+public:
+  Replay(Wiring wiring, Recording recording) : wiring_(std::move(wiring)) {
+    auto owned = std::make_shared<Recording>(std::move(recording));
+    recording_ = owned.get();
+    lease_ = std::make_shared<Lease>(std::move(owned));
+    for (const std::vector<Wire> *wires : {&wiring_.inputs, &wiring_.outputs})
+      for (const Wire &wire : *wires)
+        if (wire.storage)
+          wire.storage->add(lease_);
+  }
+  Replay(const Replay &) = delete;
+  Replay &operator=(const Replay &) = delete;
+  ~Replay() { lease_->end(); }
+
+  const Wiring &wiring() const { return wiring_; }
+  Recording &recording() const { return *recording_; }
+
+private:
+  Wiring wiring_;
+  Recording *recording_;
+  std::shared_ptr<Lease> lease_;
+};
+
+Result<> readType(const Program::Output &output, const Recording::Outlet &outlet,
+                  TensorType &type) {
+  type = output.type;
   for (size_t index = 0; index < output.extents.size(); ++index) {
     const uint32_t axis = output.extents[index].axis;
-    int64_t &size = tensor.type.shape[axis];
+    int64_t size = 0;
     std::memcpy(&size, outlet.extents[index], sizeof(size));
     if (size < 0 || size > output.type.shape[axis])
       return fail("dimension {} of output '{}' came out as {}, but its bound is {}", axis,
                   output.name, size, output.type.shape[axis]);
+    type.shape[axis] = size;
   }
-  tensor.data.reserve(output.range.size);
-  loadFromBounds(tensor, output.type.shape, outlet.data);
+  return {};
+}
+
+Result<> readStaged(const Program::Output &output, const std::byte *staged, Tensor &tensor) {
+  if (!tensor.storage) {
+    tensor.data.reserve(output.range.size);
+    tensor.data.resize(tensor.type.byteSize());
+  } else if (!tensor.storage->holds(tensor.type)) {
+    return fail("output '{}' came out as {} and takes {} bytes, but its buffer has {}", output.name,
+                tensor.type.str(), tensor.type.byteSize(), tensor.storage->host().size());
+  }
+  std::byte *elements = tensor.storage ? tensor.storage->host().data() : tensor.data.data();
+  copyOnHost(tensor.type, staged, output.type.shape, elements, tensor.type.shape);
+  return {};
+}
+
+Result<> runBlocks(Recording &recording, std::vector<const Block *> *path) {
+  for (size_t block = 0; block < recording.blocks.size();) {
+    if (path)
+      path->push_back(&recording.blocks[block]);
+    TENON_TRY(recording.blocks[block].run());
+    const Recording::Exit &exit = recording.exits[block];
+    if (exit.condition && *exit.condition != std::byte{0})
+      ++block;
+    else if (exit.failure)
+      return fail("{}", *exit.failure);
+    else
+      block = exit.target;
+  }
   return {};
 }
 
 } // namespace
 
-bool canRunForTimingOnly(const Program &program) {
-  return std::ranges::none_of(program.steps, [](const Program::Step &step) {
-    return std::holds_alternative<Program::Branch>(step) ||
-           std::holds_alternative<Program::Check>(step);
-  });
-}
-
 class Executor::Plan {
 public:
-  explicit Plan(Program program) : program_(std::move(program)) {}
+  Plan(std::shared_ptr<const LoadedProgram> loaded, std::vector<Arena> arenas)
+      : loaded_(std::move(loaded)), program_(loaded_->program), arenas_(std::move(arenas)) {}
 
-  Result<> prepare(const Registry &registry, const sdk::DeviceOptions &options) {
-    TENON_TRY(withContext(verify(program_), "the program is inconsistent"));
-    for (const Program::Device &device : program_.devices)
-      TENON_TRY(addSite(device, registry, options));
-    if (!hasValues_ && !canRunForTimingOnly(program_))
-      return fail(
-          "the model's branches, loops or checks need values, so it cannot run for timing only");
-    for (uint32_t index = 0; const auto &[device, binary] : program_.executables)
-      TENON_TRY(withContext(sites_[device].addExecutable(index++, binary),
-                            "cannot load a kernel on '{}'", sites_[device].name()));
-    for (uint32_t index = 0; const auto &[device, data] : program_.constants)
-      TENON_TRY(withContext(sites_[device].addConstant(index++, data),
-                            "cannot load a constant on '{}'", sites_[device].name()));
-    TENON_TRY_ASSIGN(recording_, record(program_, sites_));
-    return {};
-  }
-
-  /// Adds to `path`, if it is given, the blocks as they run.
-  Result<> run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs,
-               std::vector<size_t> *path = nullptr) {
+  Result<> run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs, RunProfile *profile) {
+    outputs.resize(loaded_->hasValues ? program_.outputs.size() : 0);
     TENON_TRY(checkInputs(program_, inputs));
-    writeInputs(inputs);
-    for (size_t block = 0; block < recording_.blocks.size();) {
-      if (path)
-        path->push_back(block);
-      TENON_TRY_ASSIGN(block, runBlock(block));
+    TENON_TRY(checkOutputs(program_, outputs));
+    TENON_TRY(wiring_.assign(*loaded_, inputs, outputs));
+    TENON_TRY_ASSIGN(Recording * recording, findRecording());
+    TENON_TRY(writeInputs(*recording, inputs));
+    if (Result<> outcome = replay(*recording, profile); !outcome) {
+      // A semaphore that has failed stays failed.
+      replays_.pop_front();
+      return outcome;
     }
-    outputs.resize(hasValues_ ? program_.outputs.size() : 0);
-    for (size_t index = 0; index < outputs.size(); ++index)
-      TENON_TRY(readOutput(program_.outputs[index], recording_.outputs[index], outputs[index]));
-    return {};
+    TENON_TRY(readOutputs(*recording, outputs));
+    // This may move an input's storage, and so end the recording.
+    return keepOutputsOnDevices(outputs);
   }
-
-  Result<RunProfile> profile(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
-    // This drops what earlier runs have left.
-    TENON_TRY(takeProfiles());
-    RunProfile profile;
-    std::vector<size_t> path;
-    TENON_TRY(run(inputs, outputs, &path));
-    TENON_TRY_ASSIGN(std::vector<sdk::Profile> measured, takeProfiles());
-    std::vector<size_t> taken(sites_.size());
-    for (const size_t block : path)
-      for (const auto &[step, device] : recording_.blocks[block].launches)
-        if (auto &records = measured[device].launches; taken[device] < records.size())
-          profile.launches.push_back({step, device, std::move(records[taken[device]++])});
-    for (sdk::Profile &device : measured)
-      profile.totals.push_back(std::move(device.totals));
-    return profile;
-  }
-
-  const Program &program() const { return program_; }
 
 private:
-  Result<> addSite(const Program::Device &device, const Registry &registry,
-                   const sdk::DeviceOptions &options) {
-    TENON_TRY_ASSIGN(auto plugin,
-                     withContext(registry.plugin(device.plugin), "cannot run the model"));
-    const Target target{std::move(plugin), device.machine};
-    TENON_TRY_ASSIGN(Site site, withContext(Site::open(target, device.arenaSize, options),
-                                            "cannot run on '{}'", target.name()));
-    sites_.push_back(std::move(site));
-    if ((options.flags & TENON_OPEN_TIMING_ONLY) != 0 && target.honors(TENON_OPEN_TIMING_ONLY))
-      hasValues_ = false;
+  /// Leaves it at the front.
+  Result<Recording *> findRecording() {
+    if (const auto found = std::ranges::find(replays_, wiring_, &Replay::wiring);
+        found != replays_.end()) {
+      replays_.splice(replays_.begin(), replays_, found);
+      return &found->recording();
+    }
+    if (replays_.size() == kMostRecordings)
+      replays_.pop_back();
+    TENON_TRY_ASSIGN(Recording recording, record(*loaded_, arenas_, wiring_));
+    return &replays_.emplace_front(wiring_, std::move(recording)).recording();
+  }
+
+  Result<> writeInputs(const Recording &recording, std::span<const Tensor> inputs) const {
+    for (size_t index = 0; index < recording.inlets.size(); ++index) {
+      const Port &port = loaded_->ports.inputs[index];
+      const Tensor &tensor = inputs[port.tensor];
+      const Shape &bounds = program_.inputs[port.tensor].type.shape;
+      if (recording.inlets[index])
+        TENON_TRY(copyElements(tensor, recording.inlets[index], bounds));
+      if (wiring_.inputs[index].kind != Wire::Kind::Resident)
+        continue;
+      const Storage::Resident &from = *tensor.storage->resident();
+      TENON_TRY(copyOnDevice(from.device, tensor.type, from.buffer.range(0, from.capacity),
+                             from.layout.shape, locate(*loaded_, arenas_, port.range), bounds));
+    }
+    for (uint32_t symbol = 0; symbol < program_.symbols.size(); ++symbol) {
+      const int64_t size = symbolValue(program_, inputs, symbol);
+      for (std::byte *inlet : recording.symbols[symbol])
+        std::memcpy(inlet, &size, sizeof(size));
+    }
     return {};
   }
 
-  Result<std::vector<sdk::Profile>> takeProfiles() const {
-    std::vector<sdk::Profile> profiles;
-    for (const Site &site : sites_) {
-      TENON_TRY_ASSIGN(profiles.emplace_back(),
-                       withContext(site.device().takeProfile(), "cannot read the counters of '{}'",
-                                   site.name()));
-    }
-    return profiles;
+  Result<> replay(Recording &recording, RunProfile *profile) const {
+    if (!profile)
+      return runBlocks(recording, nullptr);
+    // This drops what earlier runs have left.
+    TENON_TRY(takeProfile(loaded_->devices, {}));
+    std::vector<const Block *> path;
+    TENON_TRY(runBlocks(recording, &path));
+    TENON_TRY_ASSIGN(*profile, takeProfile(loaded_->devices, path));
+    return {};
   }
 
-  void writeInputs(std::span<const Tensor> inputs) {
-    for (size_t index = 0; index < inputs.size(); ++index)
-      for (std::byte *inlet : recording_.inputs[index])
-        storeAtBounds(inputs[index], program_.inputs[index].type.shape, inlet);
-    for (uint32_t symbol = 0; symbol < program_.symbols.size(); ++symbol) {
-      const int64_t size = symbolValue(program_, inputs, symbol);
-      for (std::byte *inlet : recording_.symbols[symbol])
-        std::memcpy(inlet, &size, sizeof(size));
+  Result<> readOutputs(const Recording &recording, std::span<Tensor> outputs) const {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const Program::Output &output = program_.outputs[index];
+      TENON_TRY(readType(output, recording.outlets[index], outputs[index].type));
+      if (wiring_.outputs[index].kind == Wire::Kind::Staged)
+        TENON_TRY(readStaged(output, recording.outlets[index].data, outputs[index]));
     }
+    return {};
   }
 
-  /// Returns the block to run next.
-  Result<size_t> runBlock(size_t index) {
-    const Recording::Block &block = recording_.blocks[index];
-    for (const auto &[device, commands] : block.lists)
-      TENON_TRY(withContext(sites_[device].run(commands), "the run failed on '{}'",
-                            sites_[device].name()));
-    if (block.condition && *block.condition != std::byte{0})
-      return index + 1;
-    if (block.failure)
-      return fail("{}", *block.failure);
-    return block.target;
+  Result<> keepOutputsOnDevices(std::span<const Tensor> outputs) const {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      if (wiring_.outputs[index].kind != Wire::Kind::Resident)
+        continue;
+      const Program::Output &output = program_.outputs[index];
+      Storage &storage = *outputs[index].storage;
+      TENON_TRY(storage.reserve(loaded_->devices[output.range.device], output.type));
+      const Storage::Resident &to = *storage.resident();
+      TENON_TRY(copyOnDevice(to.device, outputs[index].type,
+                             locate(*loaded_, arenas_, output.range), output.type.shape,
+                             to.buffer.range(0, to.capacity), output.type.shape));
+    }
+    return {};
   }
 
   // Each member may point into those above it, and so is destroyed before them.
-  Program program_;
-  std::vector<Site> sites_;
-  Recording recording_;
-  bool hasValues_ = true;
+  std::shared_ptr<const LoadedProgram> loaded_;
+  const Program &program_;
+  std::vector<Arena> arenas_;
+  /// The most recently used first.
+  std::list<Replay> replays_;
+  /// That of the current call.
+  Wiring wiring_;
 };
 
 Executor::Executor(std::unique_ptr<Plan> plan) : plan_(std::move(plan)) {}
@@ -150,23 +192,27 @@ Executor::Executor(Executor &&) noexcept = default;
 Executor &Executor::operator=(Executor &&) noexcept = default;
 Executor::~Executor() = default;
 
+Result<Executor> Executor::create(std::shared_ptr<const LoadedProgram> loaded) {
+  std::vector<Arena> arenas;
+  for (const Program::Device &device : loaded->program.devices) {
+    TENON_TRY_ASSIGN(Arena arena,
+                     withContext(Arena::allocate(loaded->devices[arenas.size()], device.arenaSize),
+                                 "cannot run on '{}'", device.name()));
+    arenas.push_back(std::move(arena));
+  }
+  return Executor(std::make_unique<Plan>(std::move(loaded), std::move(arenas)));
+}
+
 Result<Executor> Executor::create(Program program, const Registry &registry,
                                   const sdk::DeviceOptions &options) {
-  auto plan = std::make_unique<Plan>(std::move(program));
-  TENON_TRY(plan->prepare(registry, options));
-  return Executor(std::move(plan));
+  DevicePool pool(registry, options);
+  TENON_TRY_ASSIGN(auto loaded, LoadedProgram::load(std::move(program), pool));
+  return create(std::move(loaded));
 }
 
-const Program &Executor::program() const {
-  return plan_->program();
-}
-
-Result<> Executor::run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
-  return plan_->run(inputs, outputs);
-}
-
-Result<RunProfile> Executor::profile(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
-  return plan_->profile(inputs, outputs);
+Result<> Executor::run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs,
+                       RunProfile *profile) {
+  return plan_->run(inputs, outputs, profile);
 }
 
 } // namespace tenon::hal

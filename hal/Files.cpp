@@ -3,6 +3,7 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
 #include <fcntl.h>
 #include <random>
@@ -82,8 +83,10 @@ Result<> writeInPlace(const fs::path &file, Pieces pieces) {
 }
 
 Result<> writeAndRename(const fs::path &file, Pieces pieces) {
+  // It starts like the file, so that a cache prunes what a killed writer has left.
   const fs::path temporary =
-      file.parent_path() / fmt::format(".tenon-{}-{:08x}.tmp", getpid(), std::random_device()());
+      file.parent_path() / fmt::format("{}.{}-{:08x}.tmp", file.filename().string().substr(0, 128),
+                                       getpid(), std::random_device()());
   const Descriptor descriptor(temporary, O_WRONLY | O_CREAT | O_EXCL);
   if (!descriptor.isOpen())
     return systemFailure();
@@ -129,6 +132,15 @@ fs::path cacheDirectory() {
   if (const fs::path home = environmentPath("HOME"); home.is_absolute())
     return home / ".cache" / "tenon";
   return {};
+}
+
+Result<uint64_t> cacheCapacity() {
+  const std::string text = environmentPath("TENON_CACHE_MIB");
+  uint32_t mebibytes = 1024;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
+  if (!text.empty() && (error != std::errc() || *end != '\0' || mebibytes == 0))
+    return fail("TENON_CACHE_MIB must be a positive number of mebibytes, not '{}'", text);
+  return uint64_t{mebibytes} << 20;
 }
 
 Result<MappedFile> mapFile(const fs::path &file) {

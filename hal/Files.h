@@ -18,6 +18,10 @@ std::filesystem::path libraryDirectory();
 /// that nor a home. It may not exist yet.
 std::filesystem::path cacheDirectory();
 
+/// The bytes that the kernels there may take, and what drivers keep there as well: TENON_CACHE_MIB,
+/// else 1 GiB.
+Result<uint64_t> cacheCapacity();
+
 /// A file's bytes, page-aligned and read-only. They last as long as a copy of `owner`.
 struct MappedFile {
   std::span<const std::byte> bytes;

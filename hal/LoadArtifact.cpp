@@ -6,13 +6,14 @@
 #include "hal/Files.h"
 
 #include <cstring>
+#include <utility>
 
 namespace tenon::hal {
 namespace {
 
 using Bytes = std::span<const std::byte>;
 
-/// Checks the file as a whole.
+/// Checks the file up to its data section.
 Result<artifact::Header> readHeader(const MappedFile &file) {
   const size_t size = file.bytes.size();
   if (size == 0)
@@ -32,7 +33,11 @@ Result<artifact::Header> readHeader(const MappedFile &file) {
     return fail("it is truncated: it has {} of its {} bytes", size, header.fileSize);
   if (size > header.fileSize)
     return fail("it is corrupt: it has {} bytes instead of {}", size, header.fileSize);
-  const Bytes covered = file.bytes.subspan(artifact::kChecksummedFrom);
+  if (header.tableSize >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+      artifact::dataOffset(header.tableSize) > size)
+    return fail("it is corrupt: its table does not fit in the file");
+  const Bytes covered =
+      file.bytes.first(artifact::dataOffset(header.tableSize)).subspan(artifact::kChecksummedFrom);
   if (artifact::checksum({&covered, 1}) != header.checksum)
     return fail("it is corrupt: its checksum does not match");
   return header;
@@ -65,21 +70,8 @@ TensorType readType(const auto &tensor) {
   return {tensor.element(), copyElements<int64_t>(*tensor.shape())};
 }
 
-Result<Bytes> readBlob(const schema::Blob &blob, Bytes data) {
-  if (blob.offset() > data.size() || blob.size() > data.size() - blob.offset())
-    return fail("{} bytes at offset {} leave its data section of {} bytes", blob.size(),
-                blob.offset(), data.size());
-  return data.subspan(blob.offset(), blob.size());
-}
-
-template <typename Part>
-Result<std::vector<Part>> readDeviceBlobs(const auto &vector, Bytes data) {
-  std::vector<Part> parts;
-  for (const schema::DeviceBlob &entry : copyElements<schema::DeviceBlob>(vector)) {
-    TENON_TRY_ASSIGN(const Bytes bytes, readBlob(entry.blob(), data));
-    parts.push_back({entry.device(), bytes});
-  }
-  return parts;
+Cost readCost(const schema::Cost &cost) {
+  return {cost.nanoseconds(), cost.has_joules() ? std::optional(cost.joules()) : std::nullopt};
 }
 
 Result<Program::Device> readDevice(const schema::Device &device) {
@@ -90,12 +82,10 @@ Result<Program::Device> readDevice(const schema::Device &device) {
                          device.arena_size(), device.roofline_cycles()};
 }
 
-Result<Program::Input> readInput(const schema::Input &source, Bytes data) {
+Program::Input readInput(const schema::Input &source) {
   Program::Input input{source.name()->str(), readType(source), readRanges(*source.ranges())};
-  if (source.required_value()) {
-    TENON_TRY_ASSIGN(const Bytes value, readBlob(*source.required_value(), data));
-    input.requiredValue.emplace(value.begin(), value.end());
-  }
+  if (source.required_value())
+    input.requiredValue = copyElements<std::byte>(*source.required_value());
   for (const auto &bounded : copyElements<schema::BoundedAxis>(*source.bounded_axes()))
     input.boundedAxes.push_back({bounded.axis(), bounded.symbol()});
   return input;
@@ -118,6 +108,7 @@ Program::Launch readLaunch(const schema::Launch &source) {
   for (const schema::Node *node : *source.nodes())
     launch.nodes.push_back(readNode(*node));
   launch.predictedCycles = source.predicted_cycles();
+  launch.predicted = readCost(*source.predicted());
   return launch;
 }
 
@@ -135,54 +126,94 @@ Result<Program::Step> readStep(const schema::Step &step) {
   return fail("a step is of an unknown kind");
 }
 
-Result<const schema::Program *> findTable(Bytes file, uint64_t tableSize) {
-  if (tableSize >= FLATBUFFERS_MAX_BUFFER_SIZE || artifact::dataOffset(tableSize) > file.size())
-    return fail("its table does not fit in the file");
+Result<const schema::Artifact *> findTable(Bytes file, uint64_t tableSize) {
   const auto *table = reinterpret_cast<const uint8_t *>(file.data() + sizeof(artifact::Header));
-  flatbuffers::Verifier verifier(table, tableSize);
-  if (!schema::VerifyProgramBuffer(verifier))
+  // Each table takes some bytes, so this limit stops only files that reuse them to waste time.
+  flatbuffers::Verifier verifier(table, tableSize, /*max_depth=*/64, /*max_tables=*/tableSize);
+  if (!schema::VerifyArtifactBuffer(verifier))
     return fail("its table is malformed");
-  return schema::GetProgram(table);
-}
-
-Result<Program> readProgram(const MappedFile &file, uint64_t tableSize) {
-  TENON_TRY_ASSIGN(const schema::Program *table, findTable(file.bytes, tableSize));
-  const Bytes data = file.bytes.subspan(artifact::dataOffset(tableSize));
-
-  Program program{.storage = file.owner};
-  for (const schema::Device *device : *table->devices()) {
-    TENON_TRY_ASSIGN(program.devices.emplace_back(), readDevice(*device));
-  }
-  TENON_TRY_ASSIGN(program.executables,
-                   readDeviceBlobs<Program::Executable>(*table->executables(), data));
-  TENON_TRY_ASSIGN(program.constants,
-                   readDeviceBlobs<Program::Constant>(*table->constants(), data));
-  for (const schema::Symbol *symbol : *table->symbols())
-    program.symbols.push_back({symbol->least(), readRanges(*symbol->ranges())});
-  for (const schema::Input *input : *table->inputs()) {
-    TENON_TRY_ASSIGN(program.inputs.emplace_back(), readInput(*input, data));
-  }
-  for (const schema::Output *output : *table->outputs())
-    program.outputs.push_back(readOutput(*output));
-  for (const schema::Step *step : *table->steps()) {
-    TENON_TRY_ASSIGN(program.steps.emplace_back(), readStep(*step));
-  }
-  for (const schema::Fallback *fallback : *table->fallbacks())
-    program.fallbacks.push_back({readNode(*fallback->node()), fallback->reason()->str()});
-  TENON_TRY(verify(program));
-  return program;
-}
-
-Result<Program> readArtifact(const MappedFile &file) {
-  TENON_TRY_ASSIGN(const artifact::Header header, readHeader(file));
-  return withContext(readProgram(file, header.tableSize), "it is inconsistent");
+  return schema::GetArtifact(table);
 }
 
 } // namespace
 
-Result<Program> loadArtifact(const std::filesystem::path &file) {
-  TENON_TRY_ASSIGN(const MappedFile mapped, mapFile(file));
-  return withContext(readArtifact(mapped), "cannot load '{}'", file.string());
+class ArtifactReader {
+public:
+  explicit ArtifactReader(const MappedFile &file) : file_(file) {}
+
+  Result<Artifact> read(uint64_t tableSize) && {
+    TENON_TRY_ASSIGN(const schema::Artifact *table, findTable(file_.bytes, tableSize));
+    TENON_TRY(readBlobs(*table, file_.bytes.subspan(artifact::dataOffset(tableSize))));
+    for (const schema::Program *source : *table->variants()) {
+      TENON_TRY_ASSIGN(Program program, readProgram(*source));
+      artifact_.variants_.push_back(std::move(program));
+    }
+    TENON_TRY(verifyVariants(artifact_.variants_));
+    return std::move(artifact_);
+  }
+
+private:
+  Result<> readBlobs(const schema::Artifact &table, Bytes data) {
+    uint64_t end = 0;
+    for (const schema::Blob &blob : copyElements<schema::Blob>(*table.blobs())) {
+      if (blob.offset() < end || blob.offset() > data.size() ||
+          blob.size() > data.size() - blob.offset())
+        return fail("{} bytes at offset {} are out of place in its data section of {} bytes",
+                    blob.size(), blob.offset(), data.size());
+      blobs_.push_back(data.subspan(blob.offset(), blob.size()));
+      const uint64_t start = std::exchange(end, blob.offset() + blob.size());
+      artifact_.sections_.push_back({data.subspan(start, end - start), blob.checksum()});
+    }
+    if (end != data.size())
+      return fail("nothing uses the last {} bytes of its data section", data.size() - end);
+    return {};
+  }
+
+  template <typename Part>
+  Result<> readDeviceBlobs(const auto &vector, std::vector<Part> &parts) {
+    for (const schema::DeviceBlob &entry : copyElements<schema::DeviceBlob>(vector)) {
+      if (entry.blob() >= blobs_.size())
+        return fail("blob {} does not exist", entry.blob());
+      parts.push_back({entry.device(), blobs_[entry.blob()]});
+      artifact_.sections_[entry.blob()].users.push_back(artifact_.variants_.size());
+    }
+    return {};
+  }
+
+  Result<Program> readProgram(const schema::Program &source) {
+    Program program{.predicted = readCost(*source.predicted()), .storage = file_.owner};
+    for (const flatbuffers::String *target : *source.targets())
+      program.targets.push_back(target->str());
+    for (const schema::Device *device : *source.devices()) {
+      TENON_TRY_ASSIGN(program.devices.emplace_back(), readDevice(*device));
+    }
+    TENON_TRY(readDeviceBlobs(*source.executables(), program.executables));
+    TENON_TRY(readDeviceBlobs(*source.constants(), program.constants));
+    for (const schema::Symbol *symbol : *source.symbols())
+      program.symbols.push_back({symbol->least(), readRanges(*symbol->ranges())});
+    for (const schema::Input *input : *source.inputs())
+      program.inputs.push_back(readInput(*input));
+    for (const schema::Output *output : *source.outputs())
+      program.outputs.push_back(readOutput(*output));
+    for (const schema::Step *step : *source.steps()) {
+      TENON_TRY_ASSIGN(program.steps.emplace_back(), readStep(*step));
+    }
+    for (const schema::Node *node : *source.nodes())
+      program.nodes.push_back(readNode(*node));
+    for (const schema::Refusal *refusal : *source.refusals())
+      program.refusals.push_back({readNode(*refusal->node()), refusal->target()->str(),
+                                  refusal->reason()->str(), refusal->is_fallback()});
+    return program;
+  }
+
+  const MappedFile &file_;
+  Artifact artifact_{std::vector<Program>()};
+  std::vector<Bytes> blobs_;
+};
+
+Result<Artifact> Artifact::parse(const MappedFile &file) {
+  TENON_TRY_ASSIGN(const artifact::Header header, readHeader(file));
+  return withContext(ArtifactReader(file).read(header.tableSize), "it is inconsistent");
 }
 
 } // namespace tenon::hal

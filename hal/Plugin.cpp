@@ -63,8 +63,8 @@ Result<> checkMemoryEntries(const TenonDriverTable &driver, const sdk::Memory &m
 
 /// A plugin of a later minor version may offer element types and flags that this host never uses.
 void dropUnknownOffers(sdk::Machine &machine) {
-  constexpr uint32_t kKnownFlags =
-      TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT | TENON_MEMORY_IMPORT;
+  constexpr uint32_t kKnownFlags = TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT |
+                                   TENON_MEMORY_IMPORT | TENON_MEMORY_IMPORT_UNALIGNED;
   const auto isLater = [](TenonElementType type) {
     return type != TENON_TYPE_UNKNOWN && elementSize(type) == 0;
   };

@@ -3,6 +3,8 @@
 #include "hal/Description.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 namespace tenon::hal {
 namespace {
@@ -61,6 +63,13 @@ Result<> checkScalar(const Program &program, const Program::Range &range,
 
 Result<> checkTarget(const Program &program, uint32_t target) {
   return checkIndex("step", target, program.steps.size() + 1);
+}
+
+Result<> checkCost(const Cost &cost) {
+  for (const double amount : {cost.nanoseconds, cost.joules.value_or(0)})
+    if (!std::isfinite(amount) || amount < 0)
+      return fail("its predicted cost is {}", amount);
+  return {};
 }
 
 Result<> check(const Program &, const Program::Device &device) {
@@ -125,7 +134,7 @@ Result<> check(const Program &program, const Program::Launch &launch) {
     TENON_TRY(checkWrittenRange(program, range));
     TENON_TRY(checkDevice(range, device));
   }
-  return {};
+  return checkCost(launch.predicted);
 }
 
 Result<> check(const Program &program, const Program::Transfer &transfer) {
@@ -162,7 +171,51 @@ Result<> checkEach(const Program &program, std::string_view kind, const std::vec
 
 } // namespace
 
+std::string targetName(std::string_view plugin, const sdk::Machine &machine) {
+  return machine.variant.empty() ? std::string(plugin)
+                                 : fmt::format("{}:{}", plugin, machine.variant);
+}
+
+std::vector<Fallback> fallbacksOf(const Program &program) {
+  std::vector<Fallback> fallbacks;
+  std::map<Program::Node, size_t> places;
+  for (const Program::Refusal &refusal : program.refusals) {
+    if (!refusal.isFallback)
+      continue;
+    const auto [place, isNew] = places.try_emplace(refusal.node, fallbacks.size());
+    if (isNew)
+      fallbacks.push_back({refusal.node});
+    fallbacks[place->second].reason +=
+        fmt::format("{}{}: {}", isNew ? "" : "; ", refusal.target, refusal.reason);
+  }
+  return fallbacks;
+}
+
+std::string describeNeeds(const Program::Device &device) {
+  std::string text =
+      fmt::format("{} {}, {}", device.plugin, device.pluginVersion, device.machine.summary);
+  for (const auto &[key, value] : device.machine.properties)
+    if (value.find('\n') == std::string::npos)
+      text += fmt::format("; {}={}", key, value);
+  return text;
+}
+
+uint64_t arenaBytes(const Program &program) {
+  uint64_t bytes = 0;
+  for (const Program::Device &device : program.devices)
+    bytes += device.arenaSize;
+  return bytes;
+}
+
+uint64_t constantBytes(const Program &program) {
+  uint64_t bytes = 0;
+  for (const Program::Constant &constant : program.constants)
+    bytes += constant.data.size();
+  return bytes;
+}
+
 Result<> verify(const Program &program) {
+  TENON_TRY(checkCost(program.predicted));
   TENON_TRY(checkEach(program, "device", program.devices));
   TENON_TRY(checkEach(program, "executable", program.executables));
   TENON_TRY(checkEach(program, "constant", program.constants));

@@ -1,11 +1,13 @@
 // A compiled model: what the compiler produces, an artifact stores and the executor replays.
 #pragma once
 
+#include "hal/Cost.h"
 #include "hal/Result.h"
 #include "hal/Tensor.h"
 
 #include <tenon/sdk/Machine.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +16,9 @@
 #include <vector>
 
 namespace tenon::hal {
+
+/// "NAME", or "NAME:variant" if the machine has a variant.
+std::string targetName(std::string_view plugin, const sdk::Machine &machine);
 
 struct Program {
   struct Device {
@@ -24,6 +29,9 @@ struct Program {
     uint64_t arenaSize = 0;
     /// The least time that the device's MACs and compulsory traffic could take; 0 without a clock.
     uint64_t rooflineCycles = 0;
+
+    /// That of the target which it was compiled for.
+    std::string name() const { return targetName(plugin, machine); }
   };
 
   struct Executable {
@@ -43,6 +51,16 @@ struct Program {
     std::optional<uint32_t> constant;
     uint64_t offset = 0;
     uint64_t size = 0;
+
+    bool overlaps(const Range &other) const {
+      return device == other.device && constant == other.constant &&
+             std::max(offset, other.offset) < std::min(offset + size, other.offset + other.size);
+    }
+    bool contains(const Range &other) const {
+      return overlaps(other) && offset <= other.offset &&
+             other.offset + other.size <= offset + size;
+    }
+    bool operator==(const Range &) const = default;
   };
 
   /// A node of the model that the program was compiled from.
@@ -52,7 +70,7 @@ struct Program {
     /// Such as "net.py:12"; empty unless the exporter recorded it.
     std::string source;
 
-    bool operator==(const Node &) const = default;
+    auto operator<=>(const Node &) const = default;
   };
 
   struct Launch {
@@ -64,6 +82,7 @@ struct Program {
     std::vector<Node> nodes;
     /// What the plugin's cost model expects it to take; 0 if it was not asked.
     uint64_t predictedCycles = 0;
+    Cost predicted;
   };
 
   /// A copy, between devices or within one.
@@ -129,29 +148,61 @@ struct Program {
     std::vector<Extent> extents;
   };
 
-  /// A node of the model that the requested target declined.
-  struct Fallback {
+  /// Why a requested target did not get a node, or a part of it.
+  struct Refusal {
     Node node;
+    std::string target;
+    /// The plugin's own, or the pin or the cost that decided.
     std::string reason;
+    /// Whether the node went to the host for want of a requested target.
+    bool isFallback = false;
+
+    bool operator==(const Refusal &) const = default;
   };
 
+  /// The names of the targets that it was compiled for. It need not use them all, and may use a
+  /// fallback too.
+  std::vector<std::string> targets;
   std::vector<Device> devices;
   std::vector<Executable> executables;
   std::vector<Constant> constants;
   std::vector<Symbol> symbols;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
-  /// A run starts at the first. Ranges of an arena are reused, those of inputs included.
+  /// A run starts at the first. Ranges of an arena are reused.
   std::vector<Step> steps;
-  std::vector<Fallback> fallbacks;
+  /// The model's, in its order. One that was folded or is a view has no launch.
+  std::vector<Node> nodes;
+  std::vector<Refusal> refusals;
+  /// Of a run in which each step runs once, at the bounds, from host memory to host memory.
+  Cost predicted;
 
   /// Keeps the bytes of `executables` and `constants` alive.
   std::shared_ptr<const void> storage;
 };
 
+inline bool overlapsAny(const Program::Range &range, std::span<const Program::Range> others) {
+  return std::ranges::any_of(others, [&](const auto &other) { return range.overlaps(other); });
+}
+
+/// A node that went to the host, with the reasons of all the requested targets.
+struct Fallback {
+  Program::Node node;
+  std::string reason;
+};
+
+std::vector<Fallback> fallbacksOf(const Program &program);
+
+/// What it takes to run a device's code: "acme 1.2, Acme X1; isa=v2".
+std::string describeNeeds(const Program::Device &device);
+
+/// On all of its devices.
+uint64_t arenaBytes(const Program &program);
+uint64_t constantBytes(const Program &program);
+
 /// Checks that every index, range and jump is in bounds, that a launch stays on one device and
-/// writes no constant, that ranges have the sizes of their types, and that an input decides each
-/// symbol.
+/// writes no constant, that ranges have the sizes of their types, that costs are finite, and that
+/// an input decides each symbol.
 Result<> verify(const Program &program);
 
 } // namespace tenon::hal

@@ -1,40 +1,9 @@
 #include "hal/Recording.h"
 
-#include <algorithm>
-#include <utility>
+#include <map>
 
 namespace tenon::hal {
 namespace {
-
-/// Sorts commands into as few lists as keep their order on each device and between devices.
-class CommandRuns {
-public:
-  struct Run {
-    uint32_t device;
-    std::vector<Command> commands;
-  };
-
-  /// Comes after every earlier command.
-  void append(uint32_t device, Command command) {
-    if (runs_.empty() || runs_.back().device != device)
-      runs_.push_back({device, {}});
-    runs_.back().commands.push_back(std::move(command));
-  }
-
-  /// Comes after the earlier commands of its own device only.
-  void appendEarly(uint32_t device, Command command) {
-    const auto last = std::ranges::find(runs_.rbegin(), runs_.rend(), device, &Run::device);
-    if (last == runs_.rend())
-      append(device, std::move(command));
-    else
-      last->commands.push_back(std::move(command));
-  }
-
-  std::vector<Run> take() { return std::exchange(runs_, {}); }
-
-private:
-  std::vector<Run> runs_;
-};
 
 std::optional<uint32_t> targetOf(const Program::Step &step) {
   if (const auto *jump = std::get_if<Program::Jump>(&step))
@@ -55,26 +24,55 @@ std::string labelOf(const Program::Launch &launch) {
 
 class Recorder {
 public:
-  Recorder(const Program &program, std::span<const Site> sites)
-      : program_(program), sites_(sites) {}
+  Recorder(const LoadedProgram &loaded, std::span<const Arena> arenas, const Wiring &wiring)
+      : loaded_(loaded), program_(loaded.program), arenas_(arenas), wiring_(wiring),
+        lanes_(arenas.size()) {
+    noteMoves(loaded.ports.inputs, wiring.inputs);
+    noteMoves(loaded.ports.outputs, wiring.outputs);
+  }
 
   Result<Recording> record() && {
-    for (const Program::Input &input : program_.inputs)
-      recording_.inputs.push_back(exposeInput(input.ranges));
-    for (const Program::Symbol &symbol : program_.symbols)
-      recording_.symbols.push_back(exposeInput(symbol.ranges));
+    addInputs();
     TENON_TRY(addSteps());
-    for (const Program::Output &output : program_.outputs) {
-      Recording::Outlet &outlet = recording_.outputs.emplace_back();
-      outlet.data = exposeResult(output.range);
-      for (const Program::Extent &extent : output.extents)
-        outlet.extents.push_back(exposeResult(extent.range));
-    }
+    addOutputs();
     TENON_TRY(fallThrough());
     return std::move(recording_);
   }
 
 private:
+  void noteMoves(std::span<const Port> ports, std::span<const Wire> wires) {
+    for (size_t index = 0; index < ports.size(); ++index)
+      if (wires[index].kind == Wire::Kind::Moved)
+        moves_.emplace_back(ports[index].range, wires[index].buffer);
+  }
+
+  void addInputs() {
+    for (size_t index = 0; const Wire &wire : wiring_.inputs) {
+      const Program::Range &range = loaded_.ports.inputs[index++].range;
+      recording_.inlets.push_back(wire.kind == Wire::Kind::Staged ? exposeInput(range) : nullptr);
+      if (wire.kind == Wire::Kind::Direct)
+        upload(wire.storage->host().data(), range);
+    }
+    for (const Program::Symbol &symbol : program_.symbols) {
+      std::vector<std::byte *> &inlets = recording_.symbols.emplace_back();
+      for (const Program::Range &range : symbol.ranges)
+        inlets.push_back(exposeInput(range));
+    }
+  }
+
+  void addOutputs() {
+    for (size_t index = 0; const Wire &wire : wiring_.outputs) {
+      const Program::Output &output = program_.outputs[index++];
+      Recording::Outlet &outlet = recording_.outlets.emplace_back();
+      if (wire.kind == Wire::Kind::Staged)
+        outlet.data = exposeResult(output.range);
+      if (wire.kind == Wire::Kind::Direct)
+        download(output.range, wire.storage->host().data());
+      for (const Program::Extent &extent : output.extents)
+        outlet.extents.push_back(exposeResult(extent.range));
+    }
+  }
+
   Result<> addSteps() {
     const std::vector<Program::Step> &steps = program_.steps;
     std::map<uint32_t, size_t> blockAt;
@@ -91,26 +89,31 @@ private:
         TENON_TRY(std::visit([this](const auto &step) { return add(step); }, steps[step_]));
     }
     for (const auto &[block, step] : jumps_)
-      recording_.blocks[block].target = blockAt[step];
+      recording_.exits[block].target = blockAt[step];
     return {};
   }
 
   Result<> add(const Program::Launch &launch) {
-    const uint32_t device = program_.executables[launch.executable].device;
-    Command command = Command::launch(sites_[device].executable(launch.executable),
+    Command command = Command::launch(loaded_.executables[launch.executable],
                                       resolve(launch.inputs), resolve(launch.outputs));
     command.label = labelOf(launch);
-    runs_.append(device, std::move(command));
-    launches_.push_back({step_, device});
+    lanes_.add(
+        program_.executables[launch.executable].device,
+        {std::move(command), launch.inputs, launch.outputs, step_, launch.predicted.nanoseconds});
     return {};
   }
 
   Result<> add(const Program::Transfer &transfer) {
     const auto &[from, to] = transfer;
-    if (from.size != 0)
-      runs_.append(to.device, from.device == to.device
-                                  ? Command::copy(resolve(from), resolve(to))
-                                  : Command::upload(download(from), resolve(to)));
+    if (from.size == 0)
+      return {};
+    if (from.device == to.device) {
+      lanes_.add(to.device, {Command::copy(resolve(from), resolve(to)), {from}, {to}});
+      return {};
+    }
+    std::byte *host = addStaging(from.size);
+    lanes_.addTransfer(transfer, Command::download(resolve(from), host),
+                       Command::upload(host, resolve(to)));
     return {};
   }
 
@@ -130,30 +133,22 @@ private:
 
   Result<> fallThrough() { return endBlock({.target = recording_.blocks.size() + 1}); }
 
-  Result<> endBlock(Recording::Block block) {
-    for (const auto &[device, commands] : runs_.take()) {
-      const Site &site = sites_[device];
-      TENON_TRY_ASSIGN(CommandList list,
-                       withContext(site.device().record(commands), "cannot record commands on '{}'",
-                                   site.name()));
-      block.lists.push_back({device, std::move(list)});
-    }
-    block.launches = std::exchange(launches_, {});
+  Result<> endBlock(const Recording::Exit &exit) {
+    TENON_TRY_ASSIGN(Block block, Block::record(loaded_.devices, lanes_.take()));
     recording_.blocks.push_back(std::move(block));
+    recording_.exits.push_back(exit);
     return {};
   }
 
-  Recording::Inlets exposeInput(const std::vector<Program::Range> &ranges) {
-    Recording::Inlets inlets;
-    for (const Program::Range &range : ranges) {
-      if (range.size == 0)
-        continue;
-      std::byte *arena = sites_[range.device].mappedArena();
-      inlets.push_back(arena ? arena + range.offset : addStaging(range.size));
-      if (!arena)
-        runs_.appendEarly(range.device, Command::upload(inlets.back(), resolve(range)));
-    }
-    return inlets;
+  /// Where the host puts a range's bytes before the run.
+  std::byte *exposeInput(const Program::Range &range) {
+    if (range.size == 0)
+      return nullptr;
+    if (std::byte *arena = arenas_[range.device].mapped)
+      return arena + range.offset;
+    std::byte *host = addStaging(range.size);
+    upload(host, range);
+    return host;
   }
 
   /// Where the host finds a range's bytes at the end of the current block.
@@ -162,21 +157,29 @@ private:
       return nullptr;
     if (range.constant)
       return program_.constants[*range.constant].data.data() + range.offset;
-    if (const std::byte *arena = sites_[range.device].mappedArena())
+    if (const std::byte *arena = arenas_[range.device].mapped)
       return arena + range.offset;
-    return download(range);
+    std::byte *host = addStaging(range.size);
+    download(range, host);
+    return host;
   }
 
-  const std::byte *download(const Program::Range &range) {
-    std::byte *host = addStaging(range.size);
-    runs_.appendEarly(range.device, Command::download(resolve(range), host));
-    return host;
+  void upload(const std::byte *host, const Program::Range &range) {
+    lanes_.add(range.device, {.command = Command::upload(host, resolve(range)), .writes = {range}});
+  }
+
+  void download(const Program::Range &range, std::byte *host) {
+    lanes_.add(range.device,
+               {.command = Command::download(resolve(range), host), .reads = {range}});
   }
 
   std::byte *addStaging(size_t size) { return recording_.staging.emplace_back(size).data(); }
 
   TenonBufferRange resolve(const Program::Range &range) const {
-    return sites_[range.device].resolve(range);
+    for (const auto &[port, buffer] : moves_)
+      if (port.contains(range))
+        return buffer->range(range.offset - port.offset, range.size);
+    return locate(loaded_, arenas_, range);
   }
 
   std::vector<TenonBufferRange> resolve(const std::vector<Program::Range> &ranges) const {
@@ -187,21 +190,40 @@ private:
     return resolved;
   }
 
+  const LoadedProgram &loaded_;
   const Program &program_;
-  std::span<const Site> sites_;
+  std::span<const Arena> arenas_;
+  const Wiring &wiring_;
+  std::vector<std::pair<Program::Range, const Buffer *>> moves_;
   Recording recording_;
   uint32_t step_ = 0;
   /// The block that is being gathered.
-  CommandRuns runs_;
-  std::vector<Recording::Launch> launches_;
+  Lanes lanes_;
   /// The step that each block with a jump or a branch goes to.
   std::map<size_t, uint32_t> jumps_;
 };
 
 } // namespace
 
-Result<Recording> record(const Program &program, std::span<const Site> sites) {
-  return Recorder(program, sites).record();
+Result<Arena> Arena::allocate(const Device &device, uint64_t size) {
+  TENON_TRY_ASSIGN(Buffer buffer, device.allocate(size));
+  Arena arena{std::move(buffer)};
+  if (device.memory().hasFlags(TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT)) {
+    TENON_TRY_ASSIGN(arena.mapped, arena.buffer.map());
+  }
+  return arena;
+}
+
+TenonBufferRange locate(const LoadedProgram &loaded, std::span<const Arena> arenas,
+                        const Program::Range &range) {
+  const Buffer &buffer =
+      range.constant ? loaded.constants[*range.constant] : arenas[range.device].buffer;
+  return buffer.range(range.offset, range.size);
+}
+
+Result<Recording> record(const LoadedProgram &loaded, std::span<const Arena> arenas,
+                         const Wiring &wiring) {
+  return Recorder(loaded, arenas, wiring).record();
 }
 
 } // namespace tenon::hal

@@ -2,6 +2,7 @@
 
 #include "hal/Description.h"
 #include "hal/Files.h"
+#include "hal/Text.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,22 +11,6 @@ namespace tenon::hal {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (size_t end = text.find(separator); end != std::string_view::npos;
-       end = text.find(separator)) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.push_back(text);
-  return parts;
-}
-
-std::string_view trimSpaces(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
 
 /// Sorted, so that discovery does not depend on the file system. A missing folder has none.
 Result<Registry::Paths> listLibraries(const fs::path &directory) {
@@ -51,17 +36,12 @@ bool isHost(const Target &target) {
   return target.machine.kind == TENON_DEVICE_HOST;
 }
 
-bool runsOnlyWhenNamed(const Target &target) {
-  return target.machine.kind == TENON_DEVICE_SIMULATOR ||
-         target.machine.kind == TENON_DEVICE_SOFTWARE_GPU;
-}
-
 } // namespace
 
 Registry::Paths Registry::defaultDirectories() {
   Paths directories{libraryDirectory() / "tenon" / "plugins"};
   if (const char *path = std::getenv("TENON_PLUGIN_PATH"))
-    for (const std::string_view entry : split(path, ':'))
+    for (const std::string_view entry : split(path, ":"))
       if (!entry.empty())
         directories.emplace_back(entry);
   return directories;
@@ -187,18 +167,14 @@ Result<Target> Registry::resolve(std::string_view name) const {
 }
 
 Result<std::vector<Target>> Registry::resolveList(std::string_view names) const {
-  if (names == "auto")
+  if (names == kAutomaticTarget)
     return automaticTargets();
   std::vector<Target> list;
-  for (const std::string_view entry : split(names, ',')) {
-    const std::string_view name = trimSpaces(entry);
-    if (name == "auto")
+  for (const std::string_view name : splitList(names)) {
+    if (name == kAutomaticTarget)
       return fail("'auto' cannot be part of a list of targets");
     TENON_TRY_ASSIGN(Target target, resolve(name));
-    const auto isSame = [&](const Target &other) {
-      return other.plugin == target.plugin && other.machine == target.machine;
-    };
-    if (std::ranges::any_of(list, isSame))
+    if (std::ranges::count(list, target) != 0)
       return fail("the target '{}' is listed twice", target.name());
     list.push_back(std::move(target));
   }
@@ -208,7 +184,7 @@ Result<std::vector<Target>> Registry::resolveList(std::string_view names) const 
 Result<std::vector<Target>> Registry::automaticTargets() const {
   std::vector<Target> usable;
   for (Target &target : targets()) {
-    if (runsOnlyWhenNamed(target) || !target.plugin->compilerTable() || !target.probe())
+    if (isStandIn(target.machine.kind) || !target.plugin->compilerTable() || !target.probe())
       continue;
     const auto place = isHost(target) ? usable.end() : std::ranges::find_if(usable, isHost);
     usable.insert(place, std::move(target));

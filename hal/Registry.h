@@ -14,6 +14,8 @@
 
 namespace tenon::hal {
 
+inline constexpr std::string_view kAutomaticTarget = "auto";
+
 /// Immutable and thread-safe.
 class Registry {
 public:

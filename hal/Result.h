@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <tl/expected.hpp>
 
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,9 @@ struct Error {
 
 template <typename T = void>
 using Result = tl::expected<T, Error>;
+
+/// Tells the user of a problem that stops nothing. It may be called from any thread.
+using Warn = std::function<void(const std::string &)>;
 
 template <typename... Args>
 tl::unexpected<Error> fail(fmt::format_string<Args...> format, Args &&...args) {

@@ -2,8 +2,10 @@
 
 #include "hal/Arguments.h"
 #include "hal/Declarations.h"
+#include "hal/Storage.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tenon::hal {
 namespace {
@@ -24,83 +26,112 @@ bool covers(const Program &wide, const Program &narrow) {
   return std::ranges::equal(wide.inputs, narrow.inputs, coversInput);
 }
 
-} // namespace
-
-bool takeBoundedShapes(std::span<const Target> targets) {
-  return std::ranges::all_of(targets, [](const Target &target) {
-    return target.machine.hasFlags(TENON_MACHINE_BOUNDED_SHAPES);
-  });
+Result<std::vector<Tensor>> copyAllToHost(std::span<const Tensor> tensors) {
+  std::vector<Tensor> copies;
+  for (const Tensor &tensor : tensors) {
+    TENON_TRY_ASSIGN(copies.emplace_back(), copyToHost(tensor));
+  }
+  return copies;
 }
 
-Runner::Runner(const Compiler &compiler, CompileRequest request, std::vector<DeclaredTensor> inputs,
-               Registry registry, const sdk::DeviceOptions &options)
-    : compiler_(&compiler), request_(std::move(request)), policy_(std::move(inputs)),
-      registry_(std::move(registry)), options_(options) {}
+} // namespace
 
-Result<> Runner::prepare(std::span<const Tensor> inputs) {
-  if (select(inputs, /*mayBeGuess=*/true))
-    return {};
+Runner::Runner(const Compiler &compiler, CompileRequest request, std::vector<DeclaredTensor> inputs,
+               std::shared_ptr<DevicePool> devices, Warn warn)
+    : compiler_(&compiler), devices_(std::move(devices)), warn_(std::move(warn)),
+      request_(std::move(request)), policy_(std::move(inputs)) {}
+
+Result<std::shared_ptr<const Program>> Runner::prepare(std::span<const Tensor> inputs) {
+  TENON_TRY_ASSIGN(const Shared variant, obtain(inputs));
+  return std::shared_ptr<const Program>(variant, &variant->program);
+}
+
+Result<> Runner::run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
+  TENON_TRY_ASSIGN(Shared variant, obtain(inputs));
+  TENON_TRY(checkOutputs(variant->program, outputs));
+  Result<> outcome = run(*variant, inputs, outputs);
+  if (outcome || !variant->isGuess || overwritesInput(inputs, outputs))
+    return outcome;
+  // Bounds can fail a call that the model allows: they rule out some ways to broadcast, for one.
+  TENON_TRY_ASSIGN(variant, obtain(inputs, &outcome.error()));
+  return run(*variant, inputs, outputs);
+}
+
+Runner::Shared Runner::find(std::span<const Tensor> inputs, bool mayBeGuess) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find_if(variants_, [&](const Shared &variant) {
+    return (mayBeGuess || !variant->isGuess) && takesInputs(variant->program, inputs);
+  });
+  if (found == variants_.end())
+    return nullptr;
+  variants_.splice(variants_.begin(), variants_, found);
+  return variants_.front();
+}
+
+Result<Runner::Shared> Runner::obtain(std::span<const Tensor> inputs, const Error *cause) {
+  if (Shared variant = find(inputs, /*mayBeGuess=*/!cause))
+    return variant;
+  std::unique_lock lock(compiling_);
+  // Another thread may have compiled it meanwhile.
+  if (Shared variant = find(inputs, /*mayBeGuess=*/!cause))
+    return variant;
   TENON_TRY(policy_.check(inputs));
+  TENON_TRY_ASSIGN(const std::vector<Tensor> values, copyAllToHost(inputs));
+  Result<Shared> variant = cause ? specialize(values, *cause) : generalize(values);
+  const std::vector<std::string> warnings = std::exchange(warnings_, {});
+  lock.unlock();
+  std::ranges::for_each(warnings, warn_);
+  return variant;
+}
+
+Result<> Runner::run(Variant &variant, std::span<const Tensor> inputs,
+                     std::vector<Tensor> &outputs) {
+  std::unique_lock lock(mutex_);
+  if (!variant.executors) {
+    TENON_TRY_ASSIGN(variant.executors, ExecutorPool::create(variant.program, *devices_));
+  }
+  const std::shared_ptr<ExecutorPool> executors = variant.executors;
+  lock.unlock();
+  Result<> outcome = executors->run(inputs, outputs);
+  if (!outcome && outcome.error().status == TENON_ERROR_DEVICE_LOST) {
+    lock.lock();
+    variant.executors.reset();
+  }
+  return outcome;
+}
+
+Result<Runner::Shared> Runner::generalize(std::span<const Tensor> inputs) {
   if (!takeBoundedShapes(request_.targets))
     return compile(policy_.specialize(inputs), /*isGuess=*/false);
-
   const auto judge = [this](const ShapePolicy::Bindings &bindings) {
     request_.inputs = bindings;
     return compiler_->canImport(request_);
   };
   TENON_TRY_ASSIGN(ShapePolicy::Choice choice, policy_.choose(inputs, judge));
   warnings_.insert(warnings_.end(), choice.notes.begin(), choice.notes.end());
-  Result<> outcome = compile(std::move(choice.bindings), choice.isGuess);
-  return !outcome && choice.isGuess ? specialize(inputs, outcome.error()) : outcome;
+  Result<Shared> variant = compile(std::move(choice.bindings), choice.isGuess);
+  return !variant && choice.isGuess ? specialize(inputs, variant.error()) : variant;
 }
 
-Result<> Runner::run(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
-  TENON_TRY(prepare(inputs));
-  Result<> outcome = runFront(inputs, outputs);
-  if (outcome || !variants_.front().isGuess)
-    return outcome;
-  // Bounds can fail a call that the model allows: they rule out some ways to broadcast, for one.
-  TENON_TRY(specialize(inputs, outcome.error()));
-  return runFront(inputs, outputs);
-}
-
-bool Runner::select(std::span<const Tensor> inputs, bool mayBeGuess) {
-  const auto found = std::ranges::find_if(variants_, [&](const Variant &variant) {
-    return (mayBeGuess || !variant.isGuess) && checkInputs(variant.program, inputs);
-  });
-  if (found == variants_.end())
-    return false;
-  variants_.splice(variants_.begin(), variants_, found);
-  return true;
-}
-
-Result<> Runner::compile(ShapePolicy::Bindings bindings, bool isGuess) {
-  request_.inputs = std::move(bindings);
-  TENON_TRY_ASSIGN(Compilation compilation, compiler_->compile(request_));
-  ++compilations_;
-  warnings_.insert(warnings_.end(), compilation.warnings.begin(), compilation.warnings.end());
-  variants_.remove_if(
-      [&](const Variant &variant) { return covers(compilation.program, variant.program); });
-  if (variants_.size() == kMostVariants)
-    variants_.pop_back();
-  variants_.push_front({std::move(compilation.program), isGuess});
-  return {};
-}
-
-Result<> Runner::specialize(std::span<const Tensor> inputs, const Error &cause) {
-  if (select(inputs, /*mayBeGuess=*/false))
-    return {};
+Result<Runner::Shared> Runner::specialize(std::span<const Tensor> inputs, const Error &cause) {
   warnings_.push_back("compiling for the sizes of this call alone, since bounded ones failed: " +
                       cause.message);
   return compile(policy_.specialize(inputs), /*isGuess=*/false);
 }
 
-Result<> Runner::runFront(std::span<const Tensor> inputs, std::vector<Tensor> &outputs) {
-  Variant &variant = variants_.front();
-  if (!variant.executor) {
-    TENON_TRY_ASSIGN(variant.executor, Executor::create(variant.program, registry_, options_));
-  }
-  return variant.executor->run(inputs, outputs);
+Result<Runner::Shared> Runner::compile(ShapePolicy::Bindings bindings, bool isGuess) {
+  request_.inputs = std::move(bindings);
+  TENON_TRY_ASSIGN(Compilation compilation, compiler_->compile(request_));
+  ++compilations_;
+  warnings_.insert(warnings_.end(), compilation.warnings.begin(), compilation.warnings.end());
+
+  const std::scoped_lock lock(mutex_);
+  variants_.remove_if(
+      [&](const Shared &variant) { return covers(compilation.program, variant->program); });
+  if (variants_.size() == kMostVariants)
+    variants_.pop_back();
+  return variants_.emplace_front(
+      std::make_shared<Variant>(Variant{std::move(compilation.program), isGuess}));
 }
 
 } // namespace tenon::hal

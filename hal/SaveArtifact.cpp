@@ -20,10 +20,11 @@ Bytes padding(size_t size) {
 }
 
 /// The widest alignment that a device needs to import a constant, as far as a mapping can give it.
-uint64_t blobAlignment(const Program &program) {
+uint64_t blobAlignment(std::span<const Program> variants) {
   uint64_t alignment = alignof(uint64_t);
-  for (const Program::Device &device : program.devices)
-    alignment = std::max(alignment, device.machine.memories.front().alignment);
+  for (const Program &program : variants)
+    for (const Program::Device &device : program.devices)
+      alignment = std::max(alignment, device.machine.memories.front().alignment);
   return std::min(alignment, artifact::kDataAlignment);
 }
 
@@ -32,18 +33,21 @@ class DataSection {
 public:
   explicit DataSection(uint64_t alignment) : alignment_(alignment) {}
 
-  schema::Blob add(Bytes bytes) {
+  /// Returns the blob's index.
+  uint32_t add(Bytes bytes) {
     const std::string_view key(reinterpret_cast<const char *>(bytes.data()), bytes.size());
-    const auto [entry, isNew] = offsets_.try_emplace(key, artifact::alignUp(size_, alignment_));
-    const uint64_t offset = entry->second;
+    const auto [entry, isNew] = indices_.try_emplace(key, blobs_.size());
     if (isNew) {
+      const uint64_t offset = artifact::alignUp(size_, alignment_);
       pieces_.push_back(padding(offset - size_));
       pieces_.push_back(bytes);
+      blobs_.emplace_back(offset, bytes.size(), artifact::checksum(std::span(pieces_).last(2)));
       size_ = offset + bytes.size();
     }
-    return {offset, bytes.size()};
+    return entry->second;
   }
 
+  const std::vector<schema::Blob> &blobs() const { return blobs_; }
   const std::vector<Bytes> &pieces() const { return pieces_; }
   uint64_t size() const { return size_; }
 
@@ -51,7 +55,8 @@ private:
   uint64_t alignment_;
   uint64_t size_ = 0;
   std::vector<Bytes> pieces_;
-  std::unordered_map<std::string_view, uint64_t> offsets_;
+  std::vector<schema::Blob> blobs_;
+  std::unordered_map<std::string_view, uint32_t> indices_;
 };
 
 class TableWriter {
@@ -59,21 +64,23 @@ public:
   explicit TableWriter(DataSection &data) : data_(data) {}
 
   /// The bytes last as long as the writer.
-  Bytes finish(const Program &program) {
-    const auto devices = write(program.devices);
-    const auto executables = write(program.executables);
-    const auto constants = write(program.constants);
-    const auto symbols = write(program.symbols);
-    const auto inputs = write(program.inputs);
-    const auto outputs = write(program.outputs);
-    const auto steps = write(program.steps);
-    const auto fallbacks = write(program.fallbacks);
-    builder_.Finish(schema::CreateProgramDirect(builder_, &devices, &executables, &constants,
-                                                &symbols, &inputs, &outputs, &steps, &fallbacks));
+  Bytes finish(std::span<const Program> variants) {
+    std::vector<Offset<schema::Program>> written;
+    for (const Program &program : variants)
+      written.push_back(write(program));
+    builder_.Finish(schema::CreateArtifactDirect(builder_, &written, &data_.blobs()));
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
   }
 
 private:
+  static schema::Cost write(const Cost &cost) {
+    return {cost.nanoseconds, cost.joules.value_or(0), cost.joules.has_value()};
+  }
+
+  Offset<flatbuffers::String> write(const std::string &text) {
+    return builder_.CreateSharedString(text);
+  }
+
   static schema::Range write(const Program::Range &range) {
     return {range.device, range.constant ? static_cast<int32_t>(*range.constant) : -1, range.offset,
             range.size};
@@ -113,10 +120,11 @@ private:
     const auto shape = builder_.CreateVector(input.type.shape);
     const auto ranges = builder_.CreateVectorOfStructs(write(input.ranges));
     const auto axes = builder_.CreateVectorOfStructs(write(input.boundedAxes));
-    const schema::Blob value =
-        input.requiredValue ? data_.add(*input.requiredValue) : schema::Blob();
-    return schema::CreateInput(builder_, name, input.type.element, shape, ranges,
-                               input.requiredValue ? &value : nullptr, axes);
+    Offset<flatbuffers::Vector<uint8_t>> value;
+    if (const auto &required = input.requiredValue)
+      value = builder_.CreateVector(reinterpret_cast<const uint8_t *>(required->data()),
+                                    required->size());
+    return schema::CreateInput(builder_, name, input.type.element, shape, ranges, value, axes);
   }
 
   Offset<schema::Output> write(const Program::Output &output) {
@@ -128,9 +136,9 @@ private:
   }
 
   Offset<schema::Node> write(const Program::Node &node) {
-    const auto name = builder_.CreateSharedString(node.name);
-    const auto op = builder_.CreateSharedString(node.op);
-    const auto source = builder_.CreateSharedString(node.source);
+    const auto name = write(node.name);
+    const auto op = write(node.op);
+    const auto source = write(node.source);
     return schema::CreateNode(builder_, name, op, source);
   }
 
@@ -138,8 +146,9 @@ private:
     const auto inputs = write(launch.inputs);
     const auto outputs = write(launch.outputs);
     const auto nodes = write(launch.nodes);
+    const schema::Cost predicted = write(launch.predicted);
     return schema::CreateLaunchDirect(builder_, launch.executable, &inputs, &outputs, &nodes,
-                                      launch.predictedCycles);
+                                      launch.predictedCycles, &predicted);
   }
 
   Offset<schema::Transfer> write(const Program::Transfer &transfer) {
@@ -171,9 +180,10 @@ private:
     return std::visit([this](const auto &action) { return createStep(write(action)); }, step);
   }
 
-  Offset<schema::Fallback> write(const Program::Fallback &fallback) {
-    const auto node = write(fallback.node);
-    return schema::CreateFallback(builder_, node, builder_.CreateString(fallback.reason));
+  Offset<schema::Refusal> write(const Program::Refusal &refusal) {
+    const auto node = write(refusal.node);
+    const auto target = write(refusal.target);
+    return schema::CreateRefusal(builder_, node, target, write(refusal.reason), refusal.isFallback);
   }
 
   template <typename Part>
@@ -185,17 +195,34 @@ private:
     return written;
   }
 
+  Offset<schema::Program> write(const Program &program) {
+    const auto targets = write(program.targets);
+    const auto devices = write(program.devices);
+    const auto executables = write(program.executables);
+    const auto constants = write(program.constants);
+    const auto symbols = write(program.symbols);
+    const auto inputs = write(program.inputs);
+    const auto outputs = write(program.outputs);
+    const auto steps = write(program.steps);
+    const auto nodes = write(program.nodes);
+    const auto refusals = write(program.refusals);
+    const schema::Cost predicted = write(program.predicted);
+    return schema::CreateProgramDirect(builder_, &targets, &devices, &executables, &constants,
+                                       &symbols, &inputs, &outputs, &steps, &nodes, &refusals,
+                                       &predicted);
+  }
+
   DataSection &data_;
   flatbuffers::FlatBufferBuilder builder_;
 };
 
 } // namespace
 
-Result<> saveArtifact(const Program &program, const std::filesystem::path &file) {
-  TENON_TRY(withContext(verify(program), "the program is inconsistent"));
-  DataSection data(blobAlignment(program));
+Result<> saveArtifact(std::span<const Program> variants, const std::filesystem::path &file) {
+  TENON_TRY(withContext(verifyVariants(variants), "the model is inconsistent"));
+  DataSection data(blobAlignment(variants));
   TableWriter writer(data);
-  const Bytes table = writer.finish(program);
+  const Bytes table = writer.finish(variants);
   const uint64_t dataOffset = artifact::dataOffset(table.size());
 
   artifact::Header header{.version = artifact::kVersion,
@@ -207,8 +234,8 @@ Result<> saveArtifact(const Program &program, const std::filesystem::path &file)
   std::vector<Bytes> pieces{headerBytes.first(artifact::kChecksummedFrom),
                             headerBytes.subspan(artifact::kChecksummedFrom), table,
                             padding(dataOffset - sizeof(header) - table.size())};
-  pieces.insert(pieces.end(), data.pieces().begin(), data.pieces().end());
   header.checksum = artifact::checksum(std::span(pieces).subspan(1));
+  pieces.insert(pieces.end(), data.pieces().begin(), data.pieces().end());
   return writeFileAtomically(file, pieces);
 }
 

@@ -1,5 +1,6 @@
 #include "hal/ShapePolicy.h"
 
+#include "hal/Arguments.h"
 #include "hal/Declarations.h"
 
 #include <algorithm>
@@ -89,9 +90,7 @@ Result<> ShapePolicy::check(std::span<const Tensor> inputs) const {
     const TensorType &type = inputs[index].type;
     if (!type.isValid() || !allows(input, type))
       return fail("input '{}' must be {}, not {}", input.name, describeType(input), type.str());
-    if (inputs[index].data.size() != type.byteSize())
-      return fail("input '{}' has {} bytes, but {} takes {}", input.name, inputs[index].data.size(),
-                  type.str(), type.byteSize());
+    TENON_TRY(checkElements(input.name, inputs[index]));
   }
   TENON_TRY(openSizes(inputs));
   return {};

@@ -24,6 +24,8 @@ struct Dimension {
   std::string symbol;
   /// Set if it is bounded: one program then serves all of these sizes.
   std::optional<SizeRange> range;
+
+  bool operator==(const Dimension &) const = default;
 };
 
 struct DeclaredTensor {
@@ -31,6 +33,8 @@ struct DeclaredTensor {
   TenonElementType element = TENON_TYPE_UNKNOWN;
   /// Unset if the model does not state the rank.
   std::optional<std::vector<Dimension>> shape;
+
+  bool operator==(const DeclaredTensor &) const = default;
 };
 
 struct Signature {

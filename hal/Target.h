@@ -23,6 +23,11 @@ struct Setting {
 /// The text that would set an option to `value`.
 std::string toText(const sdk::OptionValue &value);
 
+/// Simulators and software GPUs stand in for real devices, and run only when a user wants them.
+inline bool isStandIn(TenonDeviceKind kind) {
+  return kind == TENON_DEVICE_SIMULATOR || kind == TENON_DEVICE_SOFTWARE_GPU;
+}
+
 struct Target {
   std::shared_ptr<const Plugin> plugin;
   sdk::Machine machine;
@@ -34,6 +39,9 @@ struct Target {
   /// does not repeat the target's name.
   Result<std::string> probe() const;
 
+  /// The kind of that device, which for a description from elsewhere may differ from its own.
+  Result<TenonDeviceKind> kindHere() const;
+
   /// Whether its driver has one of the TENON_OPEN flags.
   bool honors(uint32_t openFlag) const;
 
@@ -41,6 +49,11 @@ struct Target {
   Result<std::vector<sdk::Option>> options() const;
   /// The target whose machine has these settings. An error names the key and says what would do.
   Result<Target> withOptions(std::span<const Setting> settings) const;
+
+  bool operator==(const Target &) const = default;
 };
+
+/// Whether every one of them can compile a bounded dimension.
+bool takeBoundedShapes(std::span<const Target> targets);
 
 } // namespace tenon::hal

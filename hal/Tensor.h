@@ -1,10 +1,11 @@
-// Tensors in host memory, and their types.
+// Tensors, and their types.
 #pragma once
 
 #include <tenon/abi/base.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,10 +45,14 @@ struct TensorType {
   bool operator==(const TensorType &) const = default;
 };
 
+class Storage;
+
 /// Dense and row-major.
 struct Tensor {
   TensorType type;
   std::vector<std::byte> data;
+  /// If set, the elements are there instead of in `data`, and runs use them in place if they can.
+  std::shared_ptr<Storage> storage;
 };
 
 } // namespace tenon::hal

@@ -17,7 +17,7 @@ using namespace tenon::exec;
 #include "core/exec/Ops.cpp.inc"
 
 void ExecDialect::initialize() {
-  addAttributes<BandAttr, FallbackAttr, ScheduleAttr>();
+  addAttributes<BandAttr, RefusalAttr, ScheduleAttr>();
   addOperations<LaunchOp, TransferOp>();
 }
 
@@ -38,6 +38,20 @@ unsigned tenon::exec::deviceOf(Operation *op) {
 
 void tenon::exec::setDevice(Operation *op, unsigned device) {
   op->setAttr(kDeviceAttr, Builder(op).getI64IntegerAttr(device));
+}
+
+tenon::hal::Cost tenon::exec::costOf(Operation *op) {
+  const auto amounts = op->getAttrOfType<DenseF64ArrayAttr>(kCostAttr);
+  if (!amounts)
+    return {};
+  return {amounts[0], amounts.size() > 1 ? std::optional(amounts[1]) : std::nullopt};
+}
+
+void tenon::exec::setCost(Operation *op, const hal::Cost &cost) {
+  SmallVector<double, 2> amounts = {cost.nanoseconds};
+  if (cost.joules)
+    amounts.push_back(*cost.joules);
+  op->setAttr(kCostAttr, DenseF64ArrayAttr::get(op->getContext(), amounts));
 }
 
 Value tenon::exec::storageOf(Value tensor) {

@@ -1,6 +1,8 @@
 // The `exec` dialect, and the attributes by which stages hand their decisions on.
 #pragma once
 
+#include "hal/Cost.h"
+
 #include <mlir/Bytecode/BytecodeOpInterface.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/BuiltinOps.h>
@@ -22,12 +24,20 @@ namespace tenon::exec {
 
 /// On a placed node or a kernel: the index of its backend.
 inline constexpr llvm::StringLiteral kDeviceAttr = "exec.device";
+/// On a node during placement: the backend that the costs favour.
+inline constexpr llvm::StringLiteral kWantedAttr = "exec.wanted";
 /// On a placed `tn.if` or `tn.loop`: the device that holds each result, and so each carried value.
 inline constexpr llvm::StringLiteral kHomesAttr = "exec.homes";
 /// On a launch: the position of the input whose memory its result takes over, to update it.
 inline constexpr llvm::StringLiteral kInPlaceAttr = "exec.in_place";
-/// On the model: a FallbackAttr for each node that fell back.
-inline constexpr llvm::StringLiteral kFallbacksAttr = "exec.fallbacks";
+/// On the model: a RefusalAttr for each node and each requested target that did not get it.
+inline constexpr llvm::StringLiteral kRefusalsAttr = "exec.refusals";
+/// On an op that a plugin claimed, until it is scheduled: the MACs, the simple and the slow
+/// operations of what it replaced.
+inline constexpr llvm::StringLiteral kWorkAttr = "exec.work";
+/// On a scheduled kernel and on the planned model: the predicted nanoseconds and, if they are
+/// known, joules.
+inline constexpr llvm::StringLiteral kCostAttr = "exec.cost";
 /// On a statement with a bounded loop: the map from symbols to the extent of each loop. In a
 /// kernel, the symbols are the last arguments.
 inline constexpr llvm::StringLiteral kExtentsAttr = "exec.extents";
@@ -58,6 +68,10 @@ inline constexpr llvm::StringLiteral kCachedAttr = "exec.cached";
 /// The device of `op` or of the nearest op around it that has one, which must exist.
 unsigned deviceOf(mlir::Operation *op);
 void setDevice(mlir::Operation *op, unsigned device);
+
+/// By kCostAttr. Without that, nothing is known.
+hal::Cost costOf(mlir::Operation *op);
+void setCost(mlir::Operation *op, const hal::Cost &cost);
 
 /// The tensor whose memory `tensor` shares: a reshape moves nothing.
 mlir::Value storageOf(mlir::Value tensor);

@@ -51,11 +51,12 @@ def Exec_BandAttr : AttrDef<Exec_Dialect, "Band"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def Exec_FallbackAttr : AttrDef<Exec_Dialect, "Fallback"> {
-  let mnemonic = "fallback";
-  let summary = "A node of the model that the requested targets declined, and why";
+def Exec_RefusalAttr : AttrDef<Exec_Dialect, "Refusal"> {
+  let mnemonic = "refusal";
+  let summary = "Why a requested target did not get a node, and whether the node then fell back";
   let parameters = (ins StringRefParameter<>:$node, StringRefParameter<>:$op,
-                        StringRefParameter<>:$reason,
+                        StringRefParameter<>:$target, StringRefParameter<>:$reason,
+                        DefaultValuedParameter<"bool", "false">:$fallback,
                         StringRefParameter<"the Python file and line", [{""}]>:$source);
   let assemblyFormat = "`<` struct(params) `>`";
 }

@@ -13,10 +13,8 @@ namespace tenon {
 /// Thread-safe. A cache that cannot be read or written only makes compilation slower.
 class KernelCache {
 public:
-  static constexpr uint64_t kDefaultCapacity = uint64_t{1} << 30;
-
   /// The folder is created when there is something to store. An empty path stores nothing.
-  explicit KernelCache(std::filesystem::path folder, uint64_t capacityBytes = kDefaultCapacity);
+  KernelCache(std::filesystem::path folder, uint64_t capacityBytes);
   /// Removes the entries used least recently, if stores have taken the folder over its capacity.
   ~KernelCache();
 

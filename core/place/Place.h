@@ -1,20 +1,20 @@
 // The place stage.
 #pragma once
 
+#include "core/place/Wishes.h"
 #include "core/schedule/Scheduler.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
 namespace tenon {
 
-/// Gives each node to the first backend that claims it or can run it, opens the composites that
-/// none claims, and inserts transfers between devices. Constants, reshapes and the model's inputs
-/// belong to no device: they are wherever they are needed. A quantized composite goes to the first
-/// backend that takes all of its parts.
+/// Gives each node a device, opens the composites that no device claims, and inserts transfers. A
+/// pinned node goes where its pin says. One requested target gets all else that it can run, and
+/// several share the nodes by cost. Constants, reshapes and the model's inputs belong to no device:
+/// they are wherever they are needed. A quantized composite goes only where all of its parts can.
 ///
-/// The first `requestedCount` backends are the user's choice. A node that goes to a later one is
-/// recorded on the model as a fallback, with the reasons why those declined it.
+/// It records on the model why each requested target did not get a node.
 mlir::LogicalResult placeNodes(mlir::func::FuncOp main, const Backends &backends,
-                               llvm::ArrayRef<Scheduler> schedulers, unsigned requestedCount);
+                               llvm::ArrayRef<Scheduler> schedulers, const Wishes &wishes);
 
 } // namespace tenon

@@ -31,11 +31,14 @@ public:
     addSteps(main_.front());
     addInputs();
     addOutputs();
-    if (auto fallbacks = model_->getAttrOfType<ArrayAttr>(exec::kFallbacksAttr))
-      for (const exec::FallbackAttr entry : fallbacks.getAsRange<exec::FallbackAttr>())
-        program_.fallbacks.push_back(
+    if (auto refusals = model_->getAttrOfType<ArrayAttr>(exec::kRefusalsAttr))
+      for (const exec::RefusalAttr entry : refusals.getAsRange<exec::RefusalAttr>())
+        program_.refusals.push_back(
             {{entry.getNode().str(), entry.getOp().str(), entry.getSource().str()},
-             entry.getReason().str()});
+             entry.getTarget().str(),
+             entry.getReason().str(),
+             entry.getFallback()});
+    program_.predicted = exec::costOf(model_);
     return std::move(program_);
   }
 
@@ -55,8 +58,8 @@ private:
       step.inputs.push_back(rangeRead(input));
     for (const OpResult output : launch.getOutputs())
       step.outputs.push_back(rangeWritten(output));
-    for (const tn::SourceNode &node : tn::sourceNodes(launch.getLoc()))
-      step.nodes.push_back({node.name.str(), node.opType.str(), tn::formatLine(node)});
+    step.nodes = nodesUnder(launch);
+    step.predicted = exec::costOf(kernel);
     if (auto cycles = kernel->getAttrOfType<IntegerAttr>(exec::kPredictedAttr))
       step.predictedCycles = cycles.getInt();
     append(std::move(step));
@@ -198,6 +201,17 @@ private:
 };
 
 } // namespace
+
+std::vector<Program::Node> nodesUnder(Operation *root) {
+  std::vector<Program::Node> nodes;
+  DenseSet<Location> seen;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    for (const tn::SourceNode &node : tn::sourceNodes(op->getLoc()))
+      if (seen.insert(tn::nodeLocation(op->getContext(), node)).second)
+        nodes.push_back({node.name.str(), node.opType.str(), tn::formatLine(node)});
+  });
+  return nodes;
+}
 
 Program buildProgram(func::FuncOp main, const Backends &backends,
                      std::vector<AsmResourceBlob> &constants) {

@@ -1,7 +1,7 @@
 // The plan stage, and the step from its IR to what the runtime replays.
 #pragma once
 
-#include "core/target/Backend.h"
+#include "core/schedule/Scheduler.h"
 #include "hal/Program.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -19,8 +19,17 @@ void markUpdates(mlir::func::FuncOp main);
 void insertCopies(mlir::func::FuncOp main);
 
 /// Gives each input and each step's results an offset in their device's arena, after
-/// `insertCopies`. Steps run in program order, and bytes are reused after their last reader.
+/// `insertCopies`. Steps run in program order, and bytes are reused after their last reader. Those
+/// of the inputs and the outputs never serve anything else, so that a caller's buffer can replace
+/// them.
 void planMemory(mlir::func::FuncOp main, const Backends &backends);
+
+/// Records on the model what a run is predicted to cost, by its kernels' costs and its transfers.
+/// Each launch counts once, even in a branch or a loop.
+mlir::LogicalResult predictRun(mlir::func::FuncOp main, llvm::ArrayRef<Scheduler> schedulers);
+
+/// The model's nodes that `root` and the ops in it were made from, in order.
+std::vector<hal::Program::Node> nodesUnder(mlir::Operation *root);
 
 /// Translates a planned model whose kernels have their binaries. The program names only the devices
 /// that it uses. It points into the model, its context, and the blobs added to `constants`.

@@ -40,10 +40,14 @@ public:
       }
     });
     for (const auto &[allocation, step] : lastUses_)
-      releasedAfter_[step].push_back(allocation);
+      if (!isa<BlockArgument>(allocation.first))
+        releasedAfter_[step].push_back(allocation);
 
     for (const BlockArgument input : main_.getArguments())
       allocateInput(input);
+    for (const auto &[allocation, step] : lastUses_)
+      if (step == main_.front().getTerminator())
+        offsetOf(allocation);
     allocateSteps(main_.front());
 
     auto sizes = llvm::map_to_vector(

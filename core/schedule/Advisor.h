@@ -31,6 +31,20 @@ public:
     return ask([&] { return backend_.duration(work); });
   }
 
+  template <typename Work>
+  hal::Cost price(const Work &work) const {
+    return ask([&] { return backend_.price(work); });
+  }
+  /// Of a kernel that does this work: with its launch.
+  hal::Cost kernelPrice(const TenonGroupWork &work) const {
+    hal::Cost cost = price(work);
+    const hal::Cost launch = ask([&] { return backend_.launchPrice(); });
+    cost.nanoseconds += launch.nanoseconds;
+    if (cost.joules)
+      *cost.joules += launch.joules.value_or(0);
+    return cost;
+  }
+
   TenonFusionVerdict verdict(TenonFusionLayer layer, const sdk::FusionGroup &producer,
                              const sdk::FusionGroup &consumer) const {
     return ask([&] { return backend_.fusionVerdict(layer, producer, consumer); });

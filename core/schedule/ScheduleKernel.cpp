@@ -1,6 +1,9 @@
 #include "core/exec/Ops.h"
+#include "core/schedule/Describe.h"
+#include "core/schedule/EstimateWork.h"
 #include "core/schedule/Scheduling.h"
 #include "core/schedule/Search.h"
+#include "core/tn/Ops.h"
 
 using namespace mlir;
 
@@ -19,12 +22,41 @@ LogicalResult reportMisfit(const Chain &chain, const Advisor &advisor) {
   return error << "'" << target << "' asks for loops, but describes no vector engine or registers";
 }
 
+/// For a kernel that is one sequential primitive or one claimed op.
+LogicalResult predictWhole(ModuleOp kernel, const Advisor &advisor) {
+  for (auto function : kernel.getOps<func::FuncOp>()) {
+    for (Operation &op : function.front().without_terminator()) {
+      if (!tn::isSequential(&op) && !advisor.backend().owns(&op))
+        continue;
+      exec::setCost(kernel, advisor.kernelPrice(estimateWork(&op)));
+      op.removeAttr(exec::kWorkAttr);
+    }
+  }
+  return failure(advisor.hasFailed());
+}
+
+/// The energy is that of the groups before they are tiled.
+std::optional<double> predictJoules(ArrayRef<Chain> chains, const Advisor &advisor) {
+  std::optional<double> sum;
+  for (const Chain &chain : chains) {
+    for (const LoopNest &nest : chain) {
+      const TenonGroupWork work = workOf(nest, nest.extents);
+      const std::optional<double> joules =
+          (sum ? advisor.price(work) : advisor.kernelPrice(work)).joules;
+      if (!joules)
+        return std::nullopt;
+      sum = sum.value_or(0) + *joules;
+    }
+  }
+  return sum;
+}
+
 } // namespace
 
 LogicalResult scheduleKernel(ModuleOp kernel, const Scheduler &scheduler, hal::Search search) {
   const func::FuncOp function = statementsOf(kernel);
   if (!function)
-    return success();
+    return predictWhole(kernel, scheduler.advisor());
   const SmallVector<Chain, 1> chains = chainsOf(groupsOf(function));
   KernelSchedule schedule = scheduler.schedule(chains);
   const Advisor &advisor = scheduler.advisor();
@@ -41,6 +73,7 @@ LogicalResult scheduleKernel(ModuleOp kernel, const Scheduler &scheduler, hal::S
     itsSchedule.attach(chain);
   }
   // The kernel's time is that of the quick search's schedules.
+  exec::setCost(kernel, {schedule.nanoseconds, predictJoules(chains, advisor)});
   if (advisor.machine().level == TENON_LEVEL_TILE && search == hal::Search::Quick) {
     const int64_t cycles = std::llround(schedule.nanoseconds * advisor.machine().clockGhz);
     kernel->setAttr(exec::kPredictedAttr, Builder(kernel).getI64IntegerAttr(cycles));

@@ -7,8 +7,8 @@
 
 namespace tenon {
 
-/// Records the schedule of each of the kernel's chains. At tile level it also records the cycles
-/// that the quick search predicts.
+/// Records the schedule of each of the kernel's chains, and the cost that the quick search
+/// predicts: at tile level, in cycles too.
 mlir::LogicalResult scheduleKernel(mlir::ModuleOp kernel, const Scheduler &scheduler,
                                    hal::Search search);
 

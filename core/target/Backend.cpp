@@ -64,10 +64,23 @@ Work withSize(Work work) {
   return work;
 }
 
-FailureOr<double> totalOf(FailureOr<Duration> duration) {
-  if (failed(duration))
+FailureOr<double> totalOf(FailureOr<TenonCost> cost) {
+  if (failed(cost))
     return failure();
-  return duration->total;
+  return cost->nanoseconds;
+}
+
+FailureOr<Duration> durationOf(FailureOr<TenonCost> cost) {
+  if (failed(cost))
+    return failure();
+  return Duration{cost->nanoseconds, cost->latency_ns};
+}
+
+FailureOr<hal::Cost> priceOf(FailureOr<TenonCost> cost) {
+  if (failed(cost))
+    return failure();
+  return hal::Cost{cost->nanoseconds,
+                   cost->has_joules ? std::optional(cost->joules) : std::nullopt};
 }
 
 } // namespace
@@ -100,7 +113,8 @@ llvm::Error Backend::readTables() {
   return requireEntries("cost", {{"group", costs_.group},
                                  {"tile", costs_.tile},
                                  {"copy", costs_.copy},
-                                 {"launch", costs_.launch}});
+                                 {"launch", costs_.launch},
+                                 {"transfer", costs_.transfer}});
 }
 
 llvm::Error Backend::createCompilers() {
@@ -152,7 +166,7 @@ LogicalResult Backend::report(Location location, llvm::Error error) const {
 }
 
 template <typename Ask, typename... Work>
-FailureOr<Duration> Backend::askCost(StringRef subject, Ask ask, const Work *...work) const {
+FailureOr<TenonCost> Backend::askCost(StringRef subject, Ask ask, const Work *...work) const {
   TenonCost cost{};
   llvm::Error error = callPlugin("the cost of a " + subject, [&](const TenonSink *message) {
     return ask(compiler_.get(), work..., &cost, message);
@@ -166,7 +180,7 @@ FailureOr<Duration> Backend::askCost(StringRef subject, Ask ask, const Work *...
                   cost.nanoseconds, cost.latency_ns);
   if (error)
     return report(UnknownLoc::get(context_), std::move(error));
-  return Duration{cost.nanoseconds, cost.latency_ns};
+  return cost;
 }
 
 FailureOr<double> Backend::cost(const TenonGroupWork &work) const {
@@ -175,21 +189,37 @@ FailureOr<double> Backend::cost(const TenonGroupWork &work) const {
 }
 
 FailureOr<double> Backend::cost(const TenonTileWork &work) const {
-  return totalOf(duration(work));
+  const TenonTileWork sized = withSize(work);
+  return totalOf(askCost("tile", costs_.tile, &sized));
 }
 
 FailureOr<double> Backend::cost(const TenonCopyWork &work) const {
-  return totalOf(duration(work));
+  const TenonCopyWork sized = withSize(work);
+  return totalOf(askCost("copy", costs_.copy, &sized));
 }
 
 FailureOr<Duration> Backend::duration(const TenonTileWork &work) const {
   const TenonTileWork sized = withSize(work);
-  return askCost("tile", costs_.tile, &sized);
+  return durationOf(askCost("tile", costs_.tile, &sized));
 }
 
 FailureOr<Duration> Backend::duration(const TenonCopyWork &work) const {
   const TenonCopyWork sized = withSize(work);
-  return askCost("copy", costs_.copy, &sized);
+  return durationOf(askCost("copy", costs_.copy, &sized));
+}
+
+FailureOr<hal::Cost> Backend::price(const TenonGroupWork &work) const {
+  const TenonGroupWork sized = withSize(work);
+  return priceOf(askCost("group", costs_.group, &sized));
+}
+
+FailureOr<hal::Cost> Backend::price(const TenonTransferWork &work) const {
+  const TenonTransferWork sized = withSize(work);
+  return priceOf(askCost("transfer", costs_.transfer, &sized));
+}
+
+FailureOr<hal::Cost> Backend::launchPrice() const {
+  return priceOf(askCost("launch", costs_.launch));
 }
 
 FailureOr<double> Backend::launchCost() const {
@@ -214,9 +244,10 @@ FailureOr<sdk::ConstraintTree> Backend::constraintTree(ArrayRef<sdk::Statement> 
   return std::move(*tree);
 }
 
-FailureOr<Operation *> Backend::claim(Operation *op, std::string *refusal) const {
+FailureOr<Operation *> Backend::claim(Operation *op, std::string *refusal,
+                                      function_ref<void(Operation *)> onErase) const {
   Location location = op->getLoc();
-  llvm::Expected<Operation *> claimed = rules_->claim(op, refusal);
+  llvm::Expected<Operation *> claimed = rules_->claim(op, refusal, onErase);
   if (!claimed)
     return report(location, claimed.takeError());
   return *claimed;

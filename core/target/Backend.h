@@ -1,6 +1,7 @@
 // The compiler's view of one target: its machine, its costs, its rules and its emitter.
 #pragma once
 
+#include "hal/Cost.h"
 #include "hal/Target.h"
 
 #include <mlir/IR/BuiltinOps.h>
@@ -53,6 +54,11 @@ public:
   mlir::FailureOr<Duration> duration(const TenonTileWork &work) const;
   mlir::FailureOr<Duration> duration(const TenonCopyWork &work) const;
 
+  /// With the joules, if the plugin knows them.
+  mlir::FailureOr<hal::Cost> price(const TenonGroupWork &work) const;
+  mlir::FailureOr<hal::Cost> price(const TenonTransferWork &work) const;
+  mlir::FailureOr<hal::Cost> launchPrice() const;
+
   /// If not, every verdict is TENON_VERDICT_DEFAULT.
   bool hasFusionRules() const { return steering_.fusion_verdict != nullptr; }
   mlir::FailureOr<TenonFusionVerdict> fusionVerdict(TenonFusionLayer layer,
@@ -63,10 +69,12 @@ public:
   constraintTree(llvm::ArrayRef<sdk::Statement> statements) const;
 
   /// Tries the rules rooted at a `tn` op, in place. Returns the op of the plugin's dialect that
-  /// replaced it, or null if none did. Producers that the rule absorbed are left without users.
-  /// If the plugin declines with a reason, that is stored in `refusal`.
-  mlir::FailureOr<mlir::Operation *> claim(mlir::Operation *op,
-                                           std::string *refusal = nullptr) const;
+  /// replaced it, or null if none did. It erases the op and the producers that only that needed,
+  /// and shows each to `onErase` first. If the plugin declines with a reason, that is stored in
+  /// `refusal`.
+  mlir::FailureOr<mlir::Operation *>
+  claim(mlir::Operation *op, std::string *refusal = nullptr,
+        llvm::function_ref<void(mlir::Operation *)> onErase = nullptr) const;
   /// Whether `op` is of the plugin's dialect.
   bool owns(mlir::Operation *op) const;
 
@@ -90,7 +98,7 @@ private:
   llvm::Error computeFingerprint();
 
   template <typename Ask, typename... Work>
-  mlir::FailureOr<Duration> askCost(llvm::StringRef subject, Ask ask, const Work *...work) const;
+  mlir::FailureOr<TenonCost> askCost(llvm::StringRef subject, Ask ask, const Work *...work) const;
   llvm::Error emitPortable(mlir::ModuleOp kernel, const TenonSink *binary) const;
   /// Emits `error`, if there is one, under the plugin's name.
   mlir::LogicalResult report(mlir::Location location, llvm::Error error) const;

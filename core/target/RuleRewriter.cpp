@@ -3,6 +3,7 @@
 #include "core/target/Faults.h"
 
 #include <mlir/Dialect/PDL/IR/PDLOps.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
 
 using namespace mlir;
 
@@ -63,8 +64,9 @@ PDLRewriteFunction RuleRewriter::adapt(StringRef name, const RuleFunction &funct
   };
 }
 
-RuleRewriter::RuleRewriter(MLIRContext *context, const FrozenRewritePatternSet &patterns)
-    : PatternRewriter(context), applicator_(patterns) {
+RuleRewriter::RuleRewriter(MLIRContext *context, const FrozenRewritePatternSet &patterns,
+                           function_ref<void(Operation *)> onErase)
+    : PatternRewriter(context), applicator_(patterns), onErase_(onErase) {
   setListener(this);
   applicator_.applyDefaultCostModel();
 }
@@ -72,11 +74,18 @@ RuleRewriter::RuleRewriter(MLIRContext *context, const FrozenRewritePatternSet &
 llvm::Expected<RuleRewriter::Outcome> RuleRewriter::apply(Operation *op) {
   OperationName name = op->getName();
   outcome_ = {};
+  orphans_.clear();
   outcome_.isRewritten = succeeded(
       applicator_.matchAndRewrite(op, *this, [&](const Pattern &) { return fault_.empty(); }));
   if (!fault_.empty())
     return fault("in a rule for {0}, {1}", name, fault_);
   return std::move(outcome_);
+}
+
+void RuleRewriter::eraseOrphans() {
+  while (!orphans_.empty())
+    if (Operation *orphan = orphans_.pop_back_val(); isOpTriviallyDead(orphan))
+      PatternRewriter::eraseOp(orphan);
 }
 
 void RuleRewriter::replaceOp(Operation *op, ValueRange values) {
@@ -102,7 +111,13 @@ void RuleRewriter::notifyOperationInserted(Operation *op, InsertPoint) {
 }
 
 void RuleRewriter::notifyOperationErased(Operation *op) {
+  if (onErase_)
+    onErase_(op);
   outcome_.erased.push_back(op);
+  orphans_.remove(op);
+  for (const Value operand : op->getOperands())
+    if (Operation *producer = operand.getDefiningOp())
+      orphans_.insert(producer);
 }
 
 LogicalResult RuleRewriter::fail(llvm::Error error) {

@@ -4,6 +4,7 @@
 
 #include "core/target/RuleFunctions.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <mlir/Rewrite/PatternApplicator.h>
 
 #include <string>
@@ -25,10 +26,15 @@ public:
   static mlir::FrozenRewritePatternSet compile(mlir::OwningOpRef<mlir::ModuleOp> rules,
                                                const RuleFunctions &functions);
 
-  RuleRewriter(mlir::MLIRContext *context, const mlir::FrozenRewritePatternSet &patterns);
+  /// `onErase`, if given, sees each op just before it is erased.
+  RuleRewriter(mlir::MLIRContext *context, const mlir::FrozenRewritePatternSet &patterns,
+               llvm::function_ref<void(mlir::Operation *)> onErase = nullptr);
 
   /// Applies the best rule rooted at `op`, if one matches.
   llvm::Expected<Outcome> apply(mlir::Operation *op);
+
+  /// Erases the ops that nothing needs since the last rule erased their readers.
+  void eraseOrphans();
 
   using PatternRewriter::replaceOp;
   void replaceOp(mlir::Operation *op, mlir::ValueRange values) override;
@@ -43,6 +49,9 @@ private:
   mlir::LogicalResult fail(llvm::Error error);
 
   mlir::PatternApplicator applicator_;
+  llvm::function_ref<void(mlir::Operation *)> onErase_;
+  /// The producers of erased ops.
+  llvm::SetVector<mlir::Operation *> orphans_;
   Outcome outcome_;
   /// The first one. No rule applies after it.
   std::string fault_;

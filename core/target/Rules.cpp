@@ -81,10 +81,11 @@ Rules::load(MLIRContext *context, StringRef pdl, Dialect *dialect, const RuleFun
   return std::make_unique<Rules>(dialect, RuleRewriter::compile(std::move(*module), functions));
 }
 
-llvm::Expected<Operation *> Rules::claim(Operation *op, std::string *refusal) const {
+llvm::Expected<Operation *> Rules::claim(Operation *op, std::string *refusal,
+                                         function_ref<void(Operation *)> onErase) const {
   OperationName name = op->getName();
-  llvm::Expected<RuleRewriter::Outcome> outcome =
-      RuleRewriter(op->getContext(), patterns_).apply(op);
+  RuleRewriter rewriter(op->getContext(), patterns_, onErase);
+  llvm::Expected<RuleRewriter::Outcome> outcome = rewriter.apply(op);
   if (!outcome)
     return outcome.takeError();
   if (!outcome->isRewritten) {
@@ -99,6 +100,7 @@ llvm::Expected<Operation *> Rules::claim(Operation *op, std::string *refusal) co
     return fault("a rule for {0} must replace it by one op of the plugin's dialect", name);
   if (failed(verify(claimed)))
     return fault("a rule for {0} left invalid IR", name);
+  rewriter.eraseOrphans();
   return claimed;
 }
 

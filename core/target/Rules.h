@@ -26,8 +26,10 @@ public:
   bool owns(mlir::Operation *op) const { return dialect_ && op->getDialect() == dialect_; }
 
   /// Applies at most one rule to `op`. Returns the op that replaced it; or null, and then
-  /// stores any reason in `refusal`, which may be null.
-  llvm::Expected<mlir::Operation *> claim(mlir::Operation *op, std::string *refusal) const;
+  /// stores any reason in `refusal`, which may be null. See Backend::claim.
+  llvm::Expected<mlir::Operation *>
+  claim(mlir::Operation *op, std::string *refusal,
+        llvm::function_ref<void(mlir::Operation *)> onErase) const;
 
   /// Applies rules until none matches. Returns why the first op that still needs one got none.
   llvm::Expected<std::optional<std::string>> legalize(mlir::ModuleOp kernel) const;

@@ -13,4 +13,6 @@ tenon_add_plugin(cpu
 target_compile_features(tenon_plugin_cpu PRIVATE cxx_std_20)
 target_compile_definitions(tenon_plugin_cpu PRIVATE TENON_CPU_VERSION="${PROJECT_VERSION}")
 
-add_subdirectory(native)
+if(NOT TENON_RUNTIME_ONLY)
+  add_subdirectory(native)
+endif()

@@ -49,4 +49,9 @@ sdk::Cost Compiler::copyCost(const TenonCopyWork &work) const {
   return {work.bytes / bandwidth(work.from_memory, work.cores)};
 }
 
+std::optional<double> Compiler::watts() const {
+  constexpr double kTypicalWattsPerCore = 5;
+  return kTypicalWattsPerCore * machine().cores;
+}
+
 } // namespace tenon::cpu

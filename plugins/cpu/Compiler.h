@@ -13,6 +13,7 @@ public:
 
   sdk::Cost tileCost(const TenonTileWork &work) const override;
   sdk::Cost copyCost(const TenonCopyWork &work) const override;
+  std::optional<double> watts() const override;
 
   sdk::ConstraintTree constraintTree(const std::vector<sdk::Statement> &statements) const override;
 };

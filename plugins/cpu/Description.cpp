@@ -29,16 +29,24 @@ struct VectorUnit {
   double macsPerCycle;
 };
 
-bool hostHas(std::string_view feature) {
-  return std::ranges::count(hostFeatures(), feature) != 0;
-}
+/// The defaults are typical.
+struct Processor {
+  std::string_view triple;
+  std::vector<std::string_view> features;
+  uint32_t cores = 4;
+  uint64_t memoryBytes = uint64_t{64} << 30;
+  uint64_t l2Bytes = 512 << 10;
+  uint64_t l1Bytes = 32 << 10;
 
-VectorUnit hostVectorUnit() {
-  if (hostHas("neon"))
+  bool has(std::string_view feature) const { return std::ranges::count(features, feature) != 0; }
+};
+
+VectorUnit vectorUnitOf(const Processor &processor) {
+  if (processor.has("neon"))
     return {"NEON", 32, 16, 2};
-  if (hostHas("avx512f") && hostHas("avx512vl"))
+  if (processor.has("avx512f") && processor.has("avx512vl"))
     return {"AVX-512", 32, 64, 2};
-  if (hostHas("avx2") && hostHas("fma"))
+  if (processor.has("avx2") && processor.has("fma"))
     return {"AVX2", 16, 32, 2};
   return {"SSE", 16, 16, 1};
 }
@@ -84,18 +92,19 @@ sdk::Memory describeCache(std::string name, uint64_t size, double bytesPerCycle,
           .latencyNs = latencyCycles / kClockGhz};
 }
 
-std::vector<sdk::Memory> describeMemories(const VectorUnit &unit, uint32_t cores) {
+std::vector<sdk::Memory> describeMemories(const VectorUnit &unit, const Processor &processor) {
   return {
       {.name = "main",
        .kind = TENON_MEMORY_MAIN,
-       .flags = TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT | TENON_MEMORY_IMPORT,
-       .size = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+       .flags = TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT | TENON_MEMORY_IMPORT |
+                TENON_MEMORY_IMPORT_UNALIGNED,
+       .size = processor.memoryBytes,
        .alignment = kCacheLine,
-       .bytesPerNs = kMainBytesPerNsPerCore * cores,
+       .bytesPerNs = kMainBytesPerNsPerCore * processor.cores,
        .latencyNs = kMainLatencyNs},
-      describeCache("l2", cacheSize(_SC_LEVEL2_CACHE_SIZE, 512 << 10), 32, 14),
+      describeCache("l2", processor.l2Bytes, 32, 14),
       // Two loads a cycle.
-      describeCache("l1", cacheSize(_SC_LEVEL1_DCACHE_SIZE, 32 << 10), 2.0 * unit.bytes, 4),
+      describeCache("l1", processor.l1Bytes, 2.0 * unit.bytes, 4),
       // Three operands for each multiply-accumulate.
       {.name = "registers",
        .kind = TENON_MEMORY_REGISTERS,
@@ -123,9 +132,9 @@ sdk::Engine describeEngine(const VectorUnit &unit) {
   return engine;
 }
 
-std::string featureString() {
+std::string featureString(const Processor &processor) {
   std::string text;
-  for (const std::string_view feature : hostFeatures())
+  for (const std::string_view feature : processor.features)
     text.append(text.empty() ? "+" : ",+").append(feature);
   return text;
 }
@@ -136,12 +145,37 @@ std::string requireProperty(const sdk::Machine &machine, const std::string &key)
   throw sdk::Error(TENON_ERROR_UNAVAILABLE, "the description lacks the property '" + key + "'");
 }
 
-} // namespace
+Processor findHost() {
+  Processor host{hostTriple(), hostFeatures(), hostCores()};
+  host.memoryBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  host.l2Bytes = cacheSize(_SC_LEVEL2_CACHE_SIZE, host.l2Bytes);
+  host.l1Bytes = cacheSize(_SC_LEVEL1_DCACHE_SIZE, host.l1Bytes);
+  return host;
+}
 
-sdk::Machine describeHost() {
-  const VectorUnit unit = hostVectorUnit();
-  const uint32_t cores = hostCores();
-  const std::string triple(hostTriple());
+Processor findFamily(const std::string &name) {
+  if (name == "aarch64")
+    return {kArmTriple, {"neon"}};
+  Processor x86{kX86Triple, {"sse2"}};
+  if (name == "x86-64")
+    return x86;
+  x86.features.insert(x86.features.end(), {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "avx",
+                                           "avx2", "fma", "f16c", "bmi", "bmi2"});
+  if (name == "x86-64-v3")
+    return x86;
+  x86.features.insert(x86.features.end(),
+                      {"avx512f", "avx512cd", "avx512dq", "avx512bw", "avx512vl"});
+  if (name == "x86-64-v4")
+    return x86;
+  throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
+                   "it is neither a saved description nor one of the families x86-64, x86-64-v3, "
+                   "x86-64-v4 and aarch64");
+}
+
+sdk::Machine describe(const Processor &processor) {
+  const VectorUnit unit = vectorUnitOf(processor);
+  const uint32_t cores = processor.cores;
+  const std::string triple(processor.triple);
 
   sdk::Machine machine;
   machine.summary = triple.substr(0, triple.find('-')) + " with " + std::string(unit.name) + ", " +
@@ -151,11 +185,23 @@ sdk::Machine describeHost() {
   machine.flags = TENON_MACHINE_BOUNDED_SHAPES;
   machine.cores = cores;
   machine.clockGhz = kClockGhz;
-  machine.memories = describeMemories(unit, cores);
+  machine.memories = describeMemories(unit, processor);
   machine.engines = {describeEngine(unit)};
   for (const ElementType &element : kElementTypes)
     machine.types.push_back(element.type);
-  machine.properties = {{"triple", triple}, {"features", featureString()}};
+  machine.properties = {{"triple", triple}, {"features", featureString(processor)}};
+  return machine;
+}
+
+} // namespace
+
+sdk::Machine describeHost() {
+  return describe(findHost());
+}
+
+sdk::Machine describeFamily(const std::string &name) {
+  sdk::Machine machine = describe(findFamily(name));
+  machine.variant = name;
   return machine;
 }
 
@@ -164,11 +210,12 @@ void checkRunsHere(const sdk::Machine &machine) {
     throw sdk::Error(TENON_ERROR_UNAVAILABLE,
                      "it is for " + triple + ", and this host is " + std::string(hostTriple()));
 
+  const Processor host = findHost();
   std::string missing;
   std::istringstream features(requireProperty(machine, "features"));
   for (std::string feature; std::getline(features, feature, ',');) {
     const std::string name = feature.substr(feature.starts_with('+') ? 1 : 0);
-    if (!name.empty() && !name.starts_with('-') && !hostHas(name))
+    if (!name.empty() && !name.starts_with('-') && !host.has(name))
       missing.append(missing.empty() ? "" : ", ").append(name);
   }
   if (!missing.empty())

@@ -1,4 +1,4 @@
-// The machine description of this host, and whether it can run code compiled for another.
+// The machine descriptions of this host and of others, and whether it can run their code.
 #pragma once
 
 #include <tenon/sdk/Machine.h>
@@ -9,6 +9,10 @@ namespace tenon::cpu {
 /// The properties `triple` and `features` are in LLVM's syntax. It is the same on every call, since
 /// compiled kernels are cached under it.
 sdk::Machine describeHost();
+
+/// A typical member of a family of processors, whose code runs on all of it: `x86-64`,
+/// `x86-64-v3` (AVX2), `x86-64-v4` (AVX-512) or `aarch64`. Throws for any other name.
+sdk::Machine describeFamily(const std::string &name);
 
 /// Throws unless this host has the machine's triple and every feature that it enables.
 void checkRunsHere(const sdk::Machine &machine);

@@ -4,10 +4,15 @@
 #include "Host.h"
 #include "SharedObject.h"
 
+#include <numeric>
+
 namespace tenon::cpu {
 namespace {
 
 constexpr uint32_t kMaxThreads = 1024;
+/// A launch whose buffers are no larger than this, together, is over before other threads could
+/// help.
+constexpr uint64_t kMostBytesForOneThread = 32 << 10;
 
 uint32_t chooseThreads(const sdk::DeviceOptions &options) {
   if (options.threads > kMaxThreads)
@@ -23,7 +28,12 @@ public:
       : library_(binary),
         function_(reinterpret_cast<KernelFunction>(library_.symbol("tenon_kernel"))), pool_(pool) {}
 
-  void run(const sdk::HostLaunch &launch) override { pool_.run(function_, launch.buffers.data()); }
+  void run(const sdk::HostLaunch &launch) override {
+    if (std::reduce(launch.sizes.begin(), launch.sizes.end()) <= kMostBytesForOneThread)
+      function_(launch.buffers.data(), /*part=*/0, /*parts=*/1);
+    else
+      pool_.run(function_, launch.buffers.data());
+  }
 
 private:
   SharedObject library_;
@@ -34,7 +44,8 @@ private:
 } // namespace
 
 Device::Device(const sdk::Machine &machine, const sdk::DeviceOptions &options)
-    : HostDevice(machine, options), pool_(chooseThreads(options), hostCores()) {}
+    : HostDevice(machine, options, sdk::Concurrency::Reentrant),
+      pool_(chooseThreads(options), hostCores()) {}
 
 std::string Device::probe(const sdk::Machine &machine) {
   checkRunsHere(machine);

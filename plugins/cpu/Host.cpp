@@ -17,7 +17,7 @@ struct Feature {
 
 #if defined(__x86_64__)
 
-constexpr std::string_view kTriple = "x86_64-unknown-linux-gnu";
+constexpr std::string_view kTriple = kX86Triple;
 
 // The builtin takes only a literal. It also checks that the system saves the wider registers.
 #define TENON_FEATURE(name) Feature{name, __builtin_cpu_supports(name) != 0}
@@ -35,7 +35,7 @@ std::vector<Feature> detectFeatures() {
 
 #elif defined(__aarch64__)
 
-constexpr std::string_view kTriple = "aarch64-unknown-linux-gnu";
+constexpr std::string_view kTriple = kArmTriple;
 
 std::vector<Feature> detectFeatures() {
   const auto has = [](unsigned long bit) { return (getauxval(AT_HWCAP) & bit) != 0; };

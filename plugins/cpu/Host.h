@@ -7,6 +7,9 @@
 
 namespace tenon::cpu {
 
+inline constexpr std::string_view kX86Triple = "x86_64-unknown-linux-gnu";
+inline constexpr std::string_view kArmTriple = "aarch64-unknown-linux-gnu";
+
 /// As LLVM spells it.
 std::string_view hostTriple();
 

@@ -14,6 +14,7 @@ std::vector<sdk::Machine> listMachines() {
 } // namespace
 } // namespace tenon::cpu
 
-TENON_PLUGIN("cpu", TENON_CPU_VERSION, tenon::sdk::descriptionTable<tenon::cpu::listMachines>(),
+TENON_PLUGIN("cpu", TENON_CPU_VERSION,
+             tenon::sdk::descriptionTable<tenon::cpu::listMachines, tenon::cpu::describeFamily>(),
              tenon::sdk::compilerTable<tenon::cpu::Compiler>(),
              tenon::sdk::driverTable<tenon::cpu::Device>())

@@ -79,7 +79,8 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::run(KernelFunction kernel, void *const *buffers) {
-  if (workers_.empty())
+  std::unique_lock turn(turn_, std::defer_lock);
+  if (workers_.empty() || !turn.try_lock())
     return kernel(buffers, 0, 1);
   unfinished_.store(parts_, std::memory_order_relaxed);
   kernel_ = kernel;

@@ -21,7 +21,7 @@ public:
   ThreadPool &operator=(const ThreadPool &) = delete;
   ~ThreadPool();
 
-  /// Returns when every part is done. One thread at a time may call it.
+  /// Returns when every part is done. A caller that finds the workers taken does all by itself.
   void run(KernelFunction kernel, void *const *buffers);
 
 private:
@@ -49,6 +49,8 @@ private:
   const bool maySpin_;
   std::vector<std::thread> workers_;
   std::atomic<bool> stopping_ = false;
+  /// Held by the caller whose launch the workers serve.
+  std::mutex turn_;
   WaitingRoom idleWorkers_;
   WaitingRoom caller_;
 

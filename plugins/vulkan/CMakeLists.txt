@@ -19,4 +19,6 @@ target_precompile_headers(tenon_plugin_vulkan PRIVATE <vulkan/vulkan_raii.hpp>)
 target_compile_options(tenon_plugin_vulkan PRIVATE
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
-add_subdirectory(native)
+if(NOT TENON_RUNTIME_ONLY)
+  add_subdirectory(native)
+endif()

@@ -18,3 +18,5 @@ tenon_add_fuzzer(fuzz_importer SOURCES Importer.cpp MutateModel.cpp LIBRARIES te
 tenon_use_mlir(fuzz_importer)
 
 tenon_add_fuzzer(fuzz_tensors SOURCES Tensors.cpp LIBRARIES tenon_tensor_files)
+
+tenon_add_fuzzer(fuzz_artifact SOURCES Artifact.cpp LIBRARIES tenon_hal)

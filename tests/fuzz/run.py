@@ -7,6 +7,7 @@ import argparse
 import io
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,15 @@ CASES = Path(onnx.__file__).parent / "backend/test/data/node"
 MOST_SEED_BYTES = 2048
 MOST_CONSTANT_ELEMENTS = 8
 SEEDS_FOR_EACH_KIND = 4
+MOST_ARTIFACT_BYTES = 32768
+ARTIFACT_CASES = (
+    ("test_relu", "--target=cpu", "--target=npu"),
+    ("test_if", "--target=cpu"),
+    ("test_gather_0", "--target=cpu"),
+    ("test_nonzero_example", "--target=cpu"),
+    ("test_mish", "--target=npu", "--pin=Mish=cpu"),
+)
+TARGETS = ("importer", "tensors", "artifact")
 
 
 def with_constant_lists(case: Path) -> onnx.ModelProto:
@@ -56,36 +66,50 @@ def tensor_seeds() -> Iterator[tuple[object, bytes]]:
                 yield (code, save), stream.getvalue()
 
 
-SEEDS = {"importer": model_seeds, "tensors": tensor_seeds}
+def artifact_seeds(tenon: Path) -> Iterator[tuple[object, bytes]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        artifact = Path(scratch) / "seed.tnn"
+        for case, *options in ARTIFACT_CASES:
+            command = [tenon, "compile", CASES / case / "model.onnx", "-o", artifact, *options]
+            subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+            yield case, artifact.read_bytes()
 
 
-def write_seeds(target: str, corpus: Path) -> None:
+def write_seeds(seeds: Iterator[tuple[object, bytes]], most_bytes: int, corpus: Path) -> None:
     kinds: dict[object, list[bytes]] = {}
-    for kind, seed in SEEDS[target]():
-        if len(seed) <= MOST_SEED_BYTES:
+    for kind, seed in seeds:
+        if len(seed) <= most_bytes:
             kinds.setdefault(kind, []).append(seed)
     corpus.mkdir(parents=True, exist_ok=True)
-    chosen = (seed for seeds in kinds.values() for seed in seeds[:SEEDS_FOR_EACH_KIND])
+    chosen = (seed for alike in kinds.values() for seed in alike[:SEEDS_FOR_EACH_KIND])
     for number, seed in enumerate(chosen):
         (corpus / f"seed-{number}").write_bytes(seed)
 
 
-def fuzz(build: Path, target: str, seconds: int, options: list[str]) -> bool:
+def fuzz(tenon: Path, build: Path, target: str, seconds: int, options: list[str]) -> bool:
+    seeds, most_bytes = {
+        "importer": (model_seeds(), MOST_SEED_BYTES),
+        "tensors": (tensor_seeds(), MOST_SEED_BYTES),
+        "artifact": (artifact_seeds(tenon), MOST_ARTIFACT_BYTES),
+    }[target]
     folder = build / "findings" / target
-    write_seeds(target, folder / "corpus")
-    limits = [f"-max_total_time={seconds}", f"-max_len={2 * MOST_SEED_BYTES}", "-timeout=60"]
+    write_seeds(seeds, most_bytes, folder / "corpus")
+    limits = [f"-max_total_time={seconds}", f"-max_len={2 * most_bytes}", "-timeout=60"]
     program = build.resolve() / "bin" / f"fuzz_{target}"
     return subprocess.run([str(program), *limits, *options, "corpus"], cwd=folder).returncode == 0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("tenon", type=Path, help="the tenon executable, which compiles seeds")
     parser.add_argument("build", type=Path, help="the build folder of the `fuzz` preset")
-    parser.add_argument("--target", action="append", choices=SEEDS, help="by default, all")
+    parser.add_argument("--target", action="append", choices=TARGETS, help="by default, all")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
     args, options = parser.parse_known_args()
-    targets = args.target or SEEDS
-    if failed := [name for name in targets if not fuzz(args.build, name, args.seconds, options)]:
+    targets = args.target or TARGETS
+    if failed := [
+        name for name in targets if not fuzz(args.tenon, args.build, name, args.seconds, options)
+    ]:
         sys.exit(f"See {args.build}/findings for the inputs that fail: {', '.join(failed)}.")
 
 

@@ -22,6 +22,7 @@ struct Arguments {
   std::filesystem::path file;
   std::string chip{sim::presets().front().name};
   std::filesystem::path binary;
+  std::optional<uint32_t> variant;
   std::optional<uint32_t> kernel;
   std::vector<std::filesystem::path> inputs;
   std::vector<std::pair<std::filesystem::path, uint32_t>> outputs;
@@ -68,8 +69,24 @@ void printLaunches(const hal::Program &model, uint32_t kernel) {
   }
 }
 
+/// The one that is asked for, or else the first that uses the NPU.
+const hal::Program &findVariant(const hal::Artifact &artifact, const Arguments &arguments) {
+  const std::vector<hal::Program> &variants = artifact.variants();
+  if (arguments.variant && *arguments.variant >= variants.size())
+    throw sim::Error(fmt::format("there is no variant {}: '{}' has {}", *arguments.variant,
+                                 arguments.file.string(), variants.size()));
+  if (arguments.variant)
+    return variants[*arguments.variant];
+  const auto found = std::ranges::find_if(variants, [](const hal::Program &variant) {
+    return std::ranges::count(variant.devices, "npu", &hal::Program::Device::plugin) != 0;
+  });
+  return found != variants.end() ? *found : variants.front();
+}
+
 void disassembleModel(const Arguments &arguments) {
-  hal::Program model = orThrow(hal::loadArtifact(arguments.file));
+  const hal::Artifact artifact = orThrow(hal::Artifact::open(arguments.file));
+  orThrow(artifact.checkAllData());
+  const hal::Program &model = findVariant(artifact, arguments);
   std::vector<uint32_t> kernels;
   for (uint32_t kernel = 0; kernel < model.executables.size(); ++kernel)
     if (model.devices[model.executables[kernel].device].plugin == "npu")
@@ -135,9 +152,12 @@ int parseAndExecute(int argc, char **argv) {
   addCommand("assemble", "Turn assembly into a binary", "Assembly", assemble)
       ->add_option("-o", arguments.binary, "The binary to write")
       ->required();
-  addCommand("disassemble", "Print kernels as assembly",
-             "A binary, or a compiled model (.tnn), which holds its own chip", disassemble)
-      ->add_option("--kernel", arguments.kernel, "Only this kernel of a model");
+  CLI::App *lister =
+      addCommand("disassemble", "Print kernels as assembly",
+                 "A binary, or a compiled model (.tnn), which holds its own chip", disassemble);
+  lister->add_option("--variant", arguments.variant,
+                     "Of a model; by default, the first for the NPU");
+  lister->add_option("--kernel", arguments.kernel, "Only this kernel of a model");
   CLI::App *runner =
       addCommand("run", "Simulate one launch, with the checker", "Assembly (.s), or a binary", run);
   runner->add_option("--input", arguments.inputs, "The raw bytes of each of the first bindings");

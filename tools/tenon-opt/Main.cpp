@@ -4,7 +4,7 @@
 #include "core/Pipeline.h"
 #include "core/graph/Passes.h"
 #include "core/import/Importer.h"
-#include "hal/Registry.h"
+#include "hal/CompileOptions.h"
 
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/InitLLVM.h>
@@ -26,6 +26,11 @@ struct Options {
   cl::opt<std::string> target{"target", cl::desc("The targets, separated by commas")};
   cl::list<std::string> plugins{"plugin", cl::desc("A plugin's library")};
   cl::opt<bool> noFallback{"no-fallback", cl::desc("Do not add the host as the last device")};
+  cl::list<std::string> pins{"pin", cl::desc("PATTERN=TARGET")};
+  cl::opt<hal::Objective> objective{
+      "prefer", cl::desc("What placement minimizes"), cl::init(hal::Objective::Latency),
+      cl::values(clEnumValN(hal::Objective::Latency, "latency", "The time of a run"),
+                 clEnumValN(hal::Objective::Energy, "energy", "Its joules"))};
   cl::opt<hal::FusionLevel> fusion{
       "fusion", cl::desc("How much to fuse"), cl::init(hal::FusionLevel::All),
       cl::values(clEnumValN(hal::FusionLevel::None, "none", "Only within a node"),
@@ -69,7 +74,7 @@ public:
   }
 
   LogicalResult run() {
-    if (const hal::Result<> found = findTargets(); !found)
+    if (const hal::Result<> found = makeRequest(); !found)
       return report(found.error().message);
     std::string error;
     std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(options_->input, &error);
@@ -91,14 +96,22 @@ public:
   }
 
 private:
-  hal::Result<> findTargets() {
-    if (options_->target.empty())
-      return {};
-    TENON_TRY_ASSIGN(const hal::Registry registry,
-                     hal::Registry::discover({options_->plugins.begin(), options_->plugins.end()}));
-    TENON_TRY_ASSIGN(targets_, registry.resolveList(options_->target.getValue()));
-    if (!options_->noFallback)
-      fallback_ = registry.fallback();
+  hal::Result<> makeRequest() {
+    if (!options_->target.empty()) {
+      TENON_TRY_ASSIGN(
+          const hal::Registry registry,
+          hal::Registry::discover({options_->plugins.begin(), options_->plugins.end()}));
+      const hal::CompileOptions targets{.targets = {options_->target.getValue()},
+                                        .noFallback = options_->noFallback,
+                                        .pins = {options_->pins.begin(), options_->pins.end()}};
+      TENON_TRY_ASSIGN(const auto requests, hal::makeRequests(targets, registry));
+      request_ = requests.front();
+    }
+    request_.objective = options_->objective;
+    request_.fusion = options_->fusion;
+    request_.isInfluenced = !options_->noInfluence;
+    request_.search = options_->search;
+    request_.precision = options_->precision;
     return {};
   }
 
@@ -122,12 +135,8 @@ private:
                           raw_ostream &output) {
     loadCoreDialects(context);
     PipelineSettings settings;
-    settings.fusion = options_->fusion;
-    settings.isInfluenced = !options_->noInfluence;
-    settings.search = options_->search;
-    settings.precision = options_->precision;
     settings_ = &settings;
-    if (failed(settings.loadBackends(context, targets_, fallback_)))
+    if (failed(settings.load(context, request_)))
       return failure();
 
     const std::filesystem::path file = options_->input.getValue();
@@ -144,8 +153,7 @@ private:
   }
 
   std::optional<Options> options_;
-  std::vector<hal::Target> targets_;
-  std::optional<hal::Target> fallback_;
+  hal::CompileRequest request_;
   std::unique_ptr<SourceMgrDiagnosticVerifierHandler> verifier_;
   /// Those of the part being processed.
   const PipelineSettings *settings_ = nullptr;

@@ -21,12 +21,11 @@ hal::Result<Measurement> measure(ReadyModel &model, uint32_t runs) {
   Progress progress("Measuring");
   Measurement measurement;
   std::vector<hal::Tensor> outputs;
-  for (int run = 0; run < kWarmUpRuns; ++run) {
-    TENON_TRY_ASSIGN(measurement.profile, model.executor.profile(model.inputs, outputs));
-  }
+  for (int run = 0; run < kWarmUpRuns; ++run)
+    TENON_TRY(model.run(outputs, &measurement.profile));
   for (uint32_t run = 0; run < runs; ++run) {
     Stopwatch stopwatch;
-    TENON_TRY(model.executor.run(model.inputs, outputs));
+    TENON_TRY(model.run(outputs));
     measurement.milliseconds.push_back(stopwatch.milliseconds());
   }
   return measurement;
@@ -48,7 +47,7 @@ hal::Result<> execute(const BenchCommand &command) {
   auto [fastest, slowest] = std::ranges::minmax(measurement.milliseconds);
 
   if (command.json) {
-    Json report = makeStatistics(model.compiled, measurement.profile);
+    Json report = makeStatistics(model, measurement.profile);
     report["median_ms"] = median;
     report["min_ms"] = fastest;
     report["max_ms"] = slowest;
@@ -56,10 +55,11 @@ hal::Result<> execute(const BenchCommand &command) {
     fmt::print("{}", formatJson(report));
     return {};
   }
-  printCompilation(model.compiled);
+  printChoice(model);
+  printCompilation(model.compiled());
   printField("time", fmt::format("{:.3f} ms, the median of {} from {:.3f} to {:.3f} ms", median,
                                  countOf(command.runs, "run"), fastest, slowest));
-  printCounters(model.compiled.program, measurement.profile);
+  printCounters(model.compiled().program, measurement.profile);
   return {};
 }
 

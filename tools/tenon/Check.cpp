@@ -1,5 +1,6 @@
 // tenon check: runs ONNX test-case folders, and prints a verdict for each.
 
+#include "hal/Runner.h"
 #include "tools/tenon/Console.h"
 #include "tools/tenon/Report.h"
 #include "tools/tenon/TestCase.h"
@@ -26,7 +27,8 @@ struct Finding {
 
 class Checker {
 public:
-  Checker(Session session, uint32_t threads) : session_(std::move(session)), threads_(threads) {}
+  Checker(Session session, hal::CompileRequest request, uint32_t threads)
+      : session_(std::move(session)), request_(std::move(request)), threads_(threads) {}
 
   Finding check(const std::filesystem::path &folder) const {
     hal::Result<Finding> finding = tryCase(folder);
@@ -39,16 +41,31 @@ public:
 private:
   hal::Result<Finding> tryCase(const std::filesystem::path &folder) const {
     TENON_TRY_ASSIGN(Model model, session_.open(folder / "model.onnx"));
+    TENON_TRY(checkHasOneShape(model));
+    const hal::Signature signature{model.inputSets.front(), model.outputs};
     TENON_TRY_ASSIGN(Tolerance tolerance, readTolerance(folder));
-    TENON_TRY_ASSIGN(std::vector<DataSet> dataSets, readDataSets(folder, model.signature));
-    TENON_TRY_ASSIGN(hal::Runner runner, session_.makeRunner(model, threads_));
+    TENON_TRY_ASSIGN(std::vector<DataSet> dataSets, readDataSets(folder, signature));
+    TENON_TRY_ASSIGN(const hal::Compiler *compiler, hal::loadCompiler());
+    hal::CompileRequest request = request_;
+    request.model = model.file;
+    hal::Runner runner(
+        *compiler, std::move(request), signature.inputs,
+        std::make_shared<hal::DevicePool>(session_.registry(), sdk::DeviceOptions{threads_}),
+        printWarning);
     size_t fallbacks = 0;
     for (DataSet &dataSet : dataSets) {
-      hal::Result<Finding> finding = tryDataSet(runner, model, std::move(dataSet), tolerance);
-      std::ranges::for_each(runner.takeWarnings(), printWarning);
-      if (!finding || finding->verdict != kPass)
-        return finding;
-      fallbacks = std::max(fallbacks, runner.program().fallbacks.size());
+      const Progress progress("Checking");
+      TENON_TRY_ASSIGN(const std::vector<hal::Tensor> inputs,
+                       bindInputs(signature.inputs, std::move(dataSet.inputs), /*random=*/false));
+      TENON_TRY_ASSIGN(const std::shared_ptr<const hal::Program> program, runner.prepare(inputs));
+      std::vector<hal::Tensor> outputs;
+      if (hal::Result<> outcome = runner.run(inputs, outputs); !outcome)
+        return Finding{kFailed, outcome.error().message};
+      for (size_t index = 0; index < dataSet.outputs.size(); ++index)
+        if (auto mismatch = findMismatch(outputs.at(index), dataSet.outputs[index], tolerance))
+          return Finding{kWrong, fmt::format("{}: output '{}' {}", dataSet.name,
+                                             program->outputs[index].name, *mismatch)};
+      fallbacks = std::max(fallbacks, fallbacksOf(*program).size());
     }
 
     std::vector<std::string> remarks;
@@ -60,25 +77,8 @@ private:
     return Finding{kPass, fmt::to_string(fmt::join(remarks, "; "))};
   }
 
-  static hal::Result<Finding> tryDataSet(hal::Runner &runner, const Model &model, DataSet dataSet,
-                                         Tolerance tolerance) {
-    const Progress progress("Checking");
-    TENON_TRY_ASSIGN(
-        std::vector<hal::Tensor> inputs,
-        bindInputs(model.signature.inputs, std::move(dataSet.inputs), /*random=*/false));
-    TENON_TRY(runner.prepare(inputs));
-    std::vector<hal::Tensor> outputs;
-    if (hal::Result<> outcome = runner.run(inputs, outputs); !outcome)
-      return Finding{kFailed, outcome.error().message};
-
-    for (size_t index = 0; index < dataSet.outputs.size(); ++index)
-      if (auto mismatch = findMismatch(outputs.at(index), dataSet.outputs[index], tolerance))
-        return Finding{kWrong, fmt::format("{}: output '{}' {}", dataSet.name,
-                                           runner.program().outputs[index].name, *mismatch)};
-    return Finding{kPass};
-  }
-
   Session session_;
+  hal::CompileRequest request_;
   uint32_t threads_;
 };
 
@@ -93,7 +93,8 @@ void printFinding(const std::filesystem::path &folder, Finding finding) {
 
 hal::Result<> execute(const CheckCommand &command) {
   TENON_TRY_ASSIGN(Session session, Session::create(command.compile));
-  Checker checker(std::move(session), command.threads);
+  TENON_TRY_ASSIGN(hal::CompileRequest request, session.makeOnlyRequest());
+  Checker checker(std::move(session), std::move(request), command.threads);
   std::map<std::string_view, size_t> counts;
   for (const std::filesystem::path &folder : command.cases) {
     Finding finding = checker.check(folder);

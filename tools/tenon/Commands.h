@@ -1,7 +1,7 @@
 // What the command line can say, and the subcommands that act on it.
 #pragma once
 
-#include "hal/Compiler.h"
+#include "hal/CompileOptions.h"
 #include "hal/Result.h"
 
 #include <cstdint>
@@ -13,17 +13,7 @@
 namespace tenon::cli {
 
 /// Taken wherever a model is compiled.
-struct CompileOptions {
-  std::vector<std::string> targets;
-  bool noFallback = false;
-  std::vector<std::string> shapes;
-  /// Each TARGET.KEY=VALUE.
-  std::vector<std::string> targetOptions;
-  std::optional<hal::FusionLevel> fusion;
-  bool noInfluence = false;
-  std::optional<hal::Search> search;
-  std::optional<hal::Precision> precision;
-  std::filesystem::path dumpDirectory;
+struct CompileOptions : hal::CompileOptions {
   std::vector<std::filesystem::path> plugins;
 };
 
@@ -72,6 +62,14 @@ struct CheckCommand {
   uint32_t threads = 0;
 };
 
+struct ExplainCommand {
+  std::filesystem::path model;
+  CompileOptions compile;
+  std::vector<std::string> inputs;
+  bool randomInputs = false;
+  bool json = false;
+};
+
 struct SweepCommand {
   std::vector<std::filesystem::path> models;
   CompileOptions compile;
@@ -89,6 +87,7 @@ hal::Result<> execute(const RunCommand &command);
 hal::Result<> execute(const CompileCommand &command);
 hal::Result<> execute(const BenchCommand &command);
 hal::Result<> execute(const CheckCommand &command);
+hal::Result<> execute(const ExplainCommand &command);
 hal::Result<> execute(const SweepCommand &command);
 
 } // namespace tenon::cli

@@ -1,8 +1,8 @@
 #include "tools/tenon/Inputs.h"
 
 #include "tools/tenon/Elements.h"
-#include "tools/tenon/Shapes.h"
 #include "tools/tenon/TensorFiles.h"
+#include "tools/tenon/Untrusted.h"
 
 #include <fmt/ranges.h>
 
@@ -14,7 +14,7 @@ namespace tenon::cli {
 namespace {
 
 /// Splits NAME=FILE. Names and paths may both contain '=', so what exists decides where.
-std::pair<std::optional<std::string>, std::string> splitOption(const DeclaredTensors &inputs,
+std::pair<std::optional<std::string>, std::string> splitOption(const hal::DeclaredTensors &inputs,
                                                                const std::string &option) {
   constexpr size_t kNone = std::string::npos;
   size_t first = option.find('=');
@@ -51,7 +51,8 @@ hal::Tensor randomTensor(const hal::TensorType &type, std::mt19937 &generator) {
 /// Matches tensors to a model's inputs.
 class Binder {
 public:
-  explicit Binder(DeclaredTensors inputs) : inputs_(std::move(inputs)), tensors_(inputs_.size()) {}
+  explicit Binder(hal::DeclaredTensors inputs)
+      : inputs_(std::move(inputs)), tensors_(inputs_.size()) {}
 
   /// Moves the tensor out of `argument`.
   hal::Result<> bind(Argument &argument) {
@@ -89,8 +90,9 @@ public:
       hal::Shape shape;
       for (const hal::Dimension &dimension : *input.shape)
         shape.push_back(dimension.range ? dimension.range->bound : dimension.size.value_or(1));
-      TENON_TRY_ASSIGN(hal::TensorType type, hal::withContext(checkedType(input.element, shape),
-                                                              "input '{}'", input.name));
+      TENON_TRY_ASSIGN(
+          hal::TensorType type,
+          hal::withContext(hal::checkedType(input.element, shape), "input '{}'", input.name));
       tensors_[index] = randomTensor(type, generator);
     }
     return {};
@@ -122,11 +124,11 @@ private:
     return free - tensors_.begin();
   }
 
-  DeclaredTensors inputs_;
+  hal::DeclaredTensors inputs_;
   std::vector<std::optional<hal::Tensor>> tensors_;
 };
 
-hal::Result<std::vector<Argument>> readArguments(const DeclaredTensors &inputs,
+hal::Result<std::vector<Argument>> readArguments(const hal::DeclaredTensors &inputs,
                                                  std::span<const std::string> options) {
   std::vector<Argument> arguments;
   for (const std::string &option : options) {
@@ -145,7 +147,7 @@ hal::Result<std::vector<Argument>> readArguments(const DeclaredTensors &inputs,
 
 } // namespace
 
-hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
+hal::Result<std::vector<hal::Tensor>> bindInputs(hal::DeclaredTensors inputs,
                                                  std::vector<Argument> arguments, bool random) {
   Binder binder(std::move(inputs));
   for (bool named : {true, false})
@@ -157,10 +159,20 @@ hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
   return std::move(binder).finish();
 }
 
-hal::Result<std::vector<hal::Tensor>>
-gatherInputs(const DeclaredTensors &inputs, std::span<const std::string> options, bool random) {
-  TENON_TRY_ASSIGN(std::vector<Argument> arguments, readArguments(inputs, options));
-  return bindInputs(inputs, std::move(arguments), random);
+hal::Result<std::vector<hal::Tensor>> gatherInputs(std::span<const hal::DeclaredTensors> inputSets,
+                                                   std::span<const std::string> options,
+                                                   bool random) {
+  TENON_TRY_ASSIGN(std::vector<Argument> arguments, readArguments(inputSets.front(), options));
+  if (inputSets.size() == 1)
+    return bindInputs(inputSets.front(), std::move(arguments), random);
+  std::string causes;
+  for (const hal::DeclaredTensors &inputs : inputSets) {
+    hal::Result<std::vector<hal::Tensor>> tensors = bindInputs(inputs, arguments, random);
+    if (tensors)
+      return tensors;
+    causes += "\n  " + tensors.error().message;
+  }
+  return hal::fail("the inputs fit no variant{}", causes);
 }
 
 } // namespace tenon::cli

@@ -1,7 +1,7 @@
 // Gathers the tensors that a model is run on.
 #pragma once
 
-#include "tools/tenon/Signatures.h"
+#include "hal/Shapes.h"
 
 namespace tenon::cli {
 
@@ -14,11 +14,13 @@ struct Argument {
 
 /// Returns a tensor for each input, in the model's order, of a type and shape that it accepts. With
 /// `random`, an input without an argument gets made-up values, the same ones each time.
-hal::Result<std::vector<hal::Tensor>> bindInputs(DeclaredTensors inputs,
+hal::Result<std::vector<hal::Tensor>> bindInputs(hal::DeclaredTensors inputs,
                                                  std::vector<Argument> arguments, bool random);
 
-/// The same for the values of --input, each FILE or NAME=FILE.
-hal::Result<std::vector<hal::Tensor>>
-gatherInputs(const DeclaredTensors &inputs, std::span<const std::string> options, bool random);
+/// The same for the values of --input, each FILE or NAME=FILE, and the first of `inputSets` that
+/// they fit.
+hal::Result<std::vector<hal::Tensor>> gatherInputs(std::span<const hal::DeclaredTensors> inputSets,
+                                                   std::span<const std::string> options,
+                                                   bool random);
 
 } // namespace tenon::cli

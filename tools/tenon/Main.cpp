@@ -1,8 +1,9 @@
 // The tenon executable: parses the command line, and turns the outcome into an exit status.
 
+#include "hal/Artifact.h"
+#include "hal/Device.h"
 #include "tools/tenon/Commands.h"
 #include "tools/tenon/Console.h"
-#include "tools/tenon/Shapes.h"
 
 #include <CLI/CLI.hpp>
 
@@ -18,7 +19,6 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
-constexpr int kMostThreads = 1024;
 constexpr int kMostRuns = 100'000'000;
 
 /// An option that takes one value each time, so that it never swallows MODEL.
@@ -41,8 +41,9 @@ CLI::Option *addPath(CLI::App &app, const std::string &name, const std::string &
 /// `names` are those of the enumerators, in order.
 template <typename Enum>
 void addChoice(CLI::App &app, const std::string &name, const std::string &valueName,
-               std::optional<Enum> &choice, const std::vector<std::string> &names,
+               std::optional<Enum> &choice, std::span<const char *const> choices,
                const std::string &help) {
+  const std::vector<std::string> names(choices.begin(), choices.end());
   auto assign = [&choice, names](const std::string &value) {
     choice = static_cast<Enum>(std::ranges::find(names, value) - names.begin());
   };
@@ -66,28 +67,37 @@ void addPlugins(CLI::App &app, std::vector<std::filesystem::path> &plugins) {
 void addThreads(CLI::App &app, uint32_t &threads) {
   app.add_option("--threads", threads, "Host threads to run on; by default, one for each core")
       ->option_text("N")
-      ->check(CLI::Range(1, kMostThreads));
+      ->check(CLI::Range(1U, hal::kMostThreads));
 }
 
 void addCompileOptions(CLI::App &app, CompileOptions &options) {
   addRepeatable(app, "--target", "T", options.targets,
-                "A name from `tenon targets`, NAME:FILE, a list with commas, or auto (default)");
+                "A name from `tenon targets`, NAME:FILE, a list with commas, or auto (default); "
+                "each one more adds variants");
   app.add_flag("--no-fallback", options.noFallback, "Fail rather than leave an op to the host");
+  app.add_option("--fallback", options.fallback, "The host to leave ops to, if not this one")
+      ->option_text("T")
+      ->excludes("--no-fallback");
+  addChoice(app, "--prefer", "GOAL", options.objective, hal::kObjectiveNames,
+            "latency (default) or energy, in placing nodes and in choosing a variant");
+  addRepeatable(app, "--pin", "PATTERN=TARGET", options.pins,
+                "Put the nodes whose name or op type matches a glob on a target")
+      ->check(checkAssignment);
   addRepeatable(app, "--shape", "NAME=1x3x224x224", options.shapes,
                 "The sizes of an input; a range, as in 1x1..512, compiles once for all of it")
       ->check([](const std::string &text) {
-        hal::Result<ShapeOption> parsed = parseShapeOption(text);
+        hal::Result<hal::ShapeOption> parsed = hal::parseShapeOption(text);
         return parsed ? std::string() : parsed.error().message;
       });
   addRepeatable(app, "--option", "TARGET.KEY=VALUE", options.targetOptions,
                 "Set one of a target's options; `tenon targets --json` lists them")
       ->check(checkAssignment);
-  addChoice(app, "--fusion", "LEVEL", options.fusion, {"none", "loop", "stitch", "all"},
+  addChoice(app, "--fusion", "LEVEL", options.fusion, hal::kFusionNames,
             "none, loop, stitch or all (default)");
   app.add_flag("--no-influence", options.noInfluence, "Ignore the plugins' constraint trees");
-  addChoice(app, "--search", "KIND", options.search, {"quick", "orders", "tiles"},
+  addChoice(app, "--search", "KIND", options.search, hal::kSearchNames,
             "quick (default), or slowly try all loop orders or all tiles");
-  addChoice(app, "--precision", "TYPE", options.precision, {"fp32", "fp16", "bf16"},
+  addChoice(app, "--precision", "TYPE", options.precision, hal::kPrecisionNames,
             "fp32 (default), fp16 or bf16, for fp32 models");
   addPath(app, "--dump-ir", "DIR", options.dumpDirectory, "Write the IR after each stage");
   addPlugins(app, options.plugins);
@@ -132,7 +142,7 @@ void addOptions(CLI::App &app, RunCommand &command) {
 void addOptions(CLI::App &app, CompileCommand &command) {
   addModel(app, command.model);
   auto checkExtension = [](const std::string &file) {
-    return std::filesystem::path(file).extension() == ".tnn" ? "" : "its name must end in .tnn";
+    return hal::isArtifactName(file) ? "" : "its name must end in .tnn";
   };
   addPath(app, "-o,--output", "FILE.tnn", command.artifact, "The artifact to write")
       ->required()
@@ -153,6 +163,14 @@ void addOptions(CLI::App &app, CheckCommand &command) {
       ->option_text("...")
       ->required();
   addThreads(app, command.threads);
+  addCompileOptions(app, command.compile);
+}
+
+void addOptions(CLI::App &app, ExplainCommand &command) {
+  addModel(app, command.model);
+  app.add_flag("--json", command.json, "Print it as JSON");
+  addInputs(app, command.inputs);
+  app.add_flag("--random-inputs", command.randomInputs, "Make up the inputs that are not given");
   addCompileOptions(app, command.compile);
 }
 
@@ -192,6 +210,7 @@ int parseAndExecute(int argc, char **argv) {
   addCommand<CompileCommand>(app, "compile", "Compile a model to a .tnn artifact", outcome);
   addCommand<BenchCommand>(app, "bench", "Time repeated runs of a model", outcome);
   addCommand<CheckCommand>(app, "check", "Run ONNX test-case folders", outcome);
+  addCommand<ExplainCommand>(app, "explain", "Say what went where, and why", outcome);
   addCommand<SweepCommand>(app, "sweep", "Simulate models over a target's options", outcome);
 
   try {

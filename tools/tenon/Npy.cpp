@@ -1,6 +1,6 @@
 #include "tools/tenon/Npy.h"
 
-#include "tools/tenon/Shapes.h"
+#include "tools/tenon/Untrusted.h"
 
 #include <fmt/ranges.h>
 
@@ -96,7 +96,7 @@ hal::Result<Header> parseHeader(std::string_view dictionary) {
   std::optional<hal::Shape> shape = parseShape(sizes, ',');
   if (!shape)
     return hal::fail("its header has the malformed shape ({})", dimensions);
-  TENON_TRY_ASSIGN(hal::TensorType type, checkedType(known->element, *shape));
+  TENON_TRY_ASSIGN(hal::TensorType type, hal::checkedType(known->element, *shape));
   return Header{type, descriptor.starts_with('>'), fortranOrder == "True"};
 }
 

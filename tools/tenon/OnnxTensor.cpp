@@ -1,7 +1,7 @@
 #include "tools/tenon/OnnxTensor.h"
 
 #include "hal/Packing.h"
-#include "tools/tenon/Shapes.h"
+#include "tools/tenon/Untrusted.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -113,7 +113,7 @@ hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes) {
                          : std::to_string(proto.data_type()));
 
   TENON_TRY_ASSIGN(hal::TensorType type,
-                   checkedType(known->element, {proto.dims().begin(), proto.dims().end()}));
+                   hal::checkedType(known->element, {proto.dims().begin(), proto.dims().end()}));
   if (hal::elementBits(type.element) < 8)
     return unpack(type, dataOf(proto, type.element));
   return checkedTensor(type, dataOf(proto, type.element));

@@ -41,9 +41,9 @@ std::string describeUse(const sdk::Counters &counters) {
 
 } // namespace
 
-std::vector<std::string> describeFallbacks(std::span<const hal::Program::Fallback> fallbacks) {
+std::vector<std::string> describeFallbacks(std::span<const hal::Fallback> fallbacks) {
   std::map<std::pair<std::string, std::string>, std::vector<hal::Program::Node>> nodesByCause;
-  for (const hal::Program::Fallback &fallback : fallbacks)
+  for (const hal::Fallback &fallback : fallbacks)
     nodesByCause[{fallback.node.op, fallback.reason}].push_back(fallback.node);
 
   std::vector<std::string> lines;
@@ -62,15 +62,42 @@ void printField(std::string_view label, std::string_view text) {
   fmt::print("{:<9} {}\n", label, text);
 }
 
+std::string formatBytes(uint64_t bytes) {
+  const auto kibibytes = static_cast<double>(bytes) / 1024;
+  return kibibytes < 1024 ? fmt::format("{:.1f} KiB", kibibytes)
+                          : fmt::format("{:.1f} MiB", kibibytes / 1024);
+}
+
+std::string describeCosts(const hal::Program &program) {
+  const auto &[nanoseconds, joules] = program.predicted;
+  return fmt::format("predicted {}, {}; {} of weights, {} to work in",
+                     hal::formatCost(nanoseconds, hal::Objective::Latency),
+                     joules ? hal::formatCost(*joules, hal::Objective::Energy) : "energy unknown",
+                     formatBytes(constantBytes(program)), formatBytes(arenaBytes(program)));
+}
+
+void printChoice(const ReadyModel &model) {
+  hal::Selector &selector = *model.variants.selector;
+  const std::vector<hal::Program> &variants = selector.variants();
+  if (variants.size() == 1)
+    return;
+  printField("chosen", hal::nameVariant(variants, model.serving));
+  for (size_t index = 0; index < variants.size(); ++index)
+    if (index != model.serving)
+      printField("", fmt::format("not {}: {}", hal::nameVariant(variants, index),
+                                 selector.whyPassedOver(index, model.serving, model.inputs)));
+}
+
 void printCompilation(const CompiledModel &compiled) {
   const hal::Program &program = compiled.program;
   for (const hal::Program::Input &input : program.inputs)
     printField("input", fmt::format("{}: {}", input.name, describeType(declare(program, input))));
   printField("target", fmt::format("{}", fmt::join(targetNames(program), ", ")));
   printField("kernels", describeKernels(compiled));
-  if (!program.fallbacks.empty())
-    printField("fallback", countOf(program.fallbacks.size(), "op") + " fell back to the host");
-  for (const std::string &line : describeFallbacks(program.fallbacks))
+  const std::vector<hal::Fallback> fallbacks = fallbacksOf(program);
+  if (!fallbacks.empty())
+    printField("fallback", countOf(fallbacks.size(), "op") + " fell back to the host");
+  for (const std::string &line : describeFallbacks(fallbacks))
     printField("", line);
 }
 
@@ -81,7 +108,7 @@ void printCounters(const hal::Program &program, const hal::RunProfile &profile) 
     if (!counters.contains("cycles"))
       continue;
     printField("cycles", fmt::format("{} on {} (its roofline is {})", counters.at("cycles"),
-                                     targetName(device), device.rooflineCycles));
+                                     device.name(), device.rooflineCycles));
     if (const std::string use = describeUse(counters); !use.empty())
       printField("use", use);
     if (counters.contains("energy_pj"))

@@ -9,10 +9,19 @@ namespace tenon::cli {
 std::string countOf(size_t count, std::string_view noun);
 
 /// A line for each kind of op and reason.
-std::vector<std::string> describeFallbacks(std::span<const hal::Program::Fallback> fallbacks);
+std::vector<std::string> describeFallbacks(std::span<const hal::Fallback> fallbacks);
 
 /// Prints one line of a summary, with the labels in a column.
 void printField(std::string_view label, std::string_view text);
+
+/// "12.5 KiB", "97.4 MiB".
+std::string formatBytes(uint64_t bytes);
+
+/// Its predicted latency and energy, and its memory.
+std::string describeCosts(const hal::Program &program);
+
+/// If there are several variants, prints the one that served, and why each other did not.
+void printChoice(const ReadyModel &model);
 
 /// Prints the inputs, the targets, the kernels, and each kind of op that fell back with its reason.
 void printCompilation(const CompiledModel &compiled);

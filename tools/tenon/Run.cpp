@@ -30,7 +30,7 @@ hal::Result<Outcome> runOnce(ReadyModel &model) {
   Progress progress("Running");
   Outcome outcome;
   Stopwatch stopwatch;
-  TENON_TRY_ASSIGN(outcome.profile, model.executor.profile(model.inputs, outcome.outputs));
+  TENON_TRY(model.run(outcome.outputs, &outcome.profile));
   outcome.milliseconds = stopwatch.milliseconds();
   return outcome;
 }
@@ -81,7 +81,9 @@ std::string previewValues(const hal::Tensor &tensor) {
   return count > kShown ? text + " ..." : text;
 }
 
-void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
+void printSummary(const ReadyModel &model, const Outcome &outcome) {
+  const CompiledModel &compiled = model.compiled();
+  printChoice(model);
   printCompilation(compiled);
   printField("time", fmt::format("{:.3f} ms", outcome.milliseconds));
   printCounters(compiled.program, outcome.profile);
@@ -97,22 +99,22 @@ void printSummary(const CompiledModel &compiled, const Outcome &outcome) {
 hal::Result<> execute(const RunCommand &command) {
   TENON_TRY_ASSIGN(ReadyModel model, prepareToRun(command.run, recordFlagsFor(command)));
   TENON_TRY_ASSIGN(Outcome outcome, runOnce(model));
-  warnOfOverflow(command.run.compile, model.compiled, outcome.outputs);
+  warnOfOverflow(command.run.compile, model.compiled(), outcome.outputs);
   if (!command.outputDirectory.empty())
-    TENON_TRY(writeOutputs(command, model.compiled.program, outcome.outputs));
+    TENON_TRY(writeOutputs(command, model.compiled().program, outcome.outputs));
   if (!command.statsFile.empty()) {
-    Json statistics = makeStatistics(model.compiled, outcome.profile);
+    Json statistics = makeStatistics(model, outcome.profile);
     statistics["run_ms"] = outcome.milliseconds;
-    statistics["layers"] = describeLayers(model.compiled.program, outcome.profile);
+    statistics["layers"] = describeLayers(model.compiled().program, outcome.profile);
     TENON_TRY(hal::writeFileAtomically(command.statsFile, formatJson(statistics)));
   }
   if (!command.traceFile.empty()) {
     if (outcome.profile.launches.empty())
       printWarning("the trace is empty, since no device recorded a launch");
     TENON_TRY(hal::writeFileAtomically(command.traceFile,
-                                       formatTrace(model.compiled.program, outcome.profile)));
+                                       formatTrace(model.compiled().program, outcome.profile)));
   }
-  printSummary(model.compiled, outcome);
+  printSummary(model, outcome);
   return {};
 }
 

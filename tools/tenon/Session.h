@@ -1,10 +1,7 @@
 // The steps from a model's file to something that runs, which the subcommands share.
 #pragma once
 
-#include "hal/Compiler.h"
-#include "hal/Executor.h"
-#include "hal/Registry.h"
-#include "hal/Runner.h"
+#include "hal/Selector.h"
 #include "tools/tenon/Commands.h"
 
 namespace tenon::cli {
@@ -14,12 +11,15 @@ hal::Result<hal::Registry> loadPlugins(const hal::Registry::Paths &libraries);
 
 struct Model {
   std::filesystem::path file;
-  /// With --shape applied.
-  hal::Signature signature;
+  /// With --shape applied. An artifact has a set for each of its shapes, and so has a model if
+  /// --shape is repeated for an input.
+  std::vector<hal::DeclaredTensors> inputSets;
+  std::vector<hal::DeclaredTensor> outputs;
   /// Set if the file is compiled already.
-  std::optional<hal::Program> artifact;
+  std::optional<hal::Artifact> artifact;
 };
 
+/// One variant.
 struct CompiledModel {
   hal::Program program;
   size_t cachedKernels = 0;
@@ -28,50 +28,53 @@ struct CompiledModel {
   std::vector<hal::StageTime> stages;
 };
 
+struct Variants {
+  std::vector<CompiledModel> compiled;
+  std::unique_ptr<hal::Selector> selector;
+};
+
 /// The plugins, and the user's choices of how to compile with them.
 class Session {
 public:
   static hal::Result<Session> create(const CompileOptions &options);
 
+  const hal::Registry &registry() const { return registry_; }
+
   hal::Result<Model> open(const std::filesystem::path &file) const;
 
-  /// Asks for the shapes of `inputs`, which match the model's signature, or without them for the
-  /// signature's own. Its ranges stay, unless there are inputs and a target needs fixed sizes.
-  hal::Result<hal::CompileRequest> makeRequest(const Model &model,
-                                               std::span<const hal::Tensor> inputs) const;
-  hal::Result<CompiledModel> compile(const Model &model,
-                                     std::span<const hal::Tensor> inputs = {}) const;
+  /// For a subcommand that has no use for variants. It lacks a model and its inputs.
+  hal::Result<hal::CompileRequest> makeOnlyRequest() const;
 
-  hal::Result<hal::Executor> load(const hal::Program &program,
-                                  const sdk::DeviceOptions &options) const;
-  /// Whether any of the program's devices has one of the TENON_OPEN flags.
-  bool honors(const hal::Program &program, uint32_t openFlag) const;
-
-  /// For a model that is run on several sets of inputs.
-  hal::Result<hal::Runner> makeRunner(const Model &model, uint32_t threads) const;
+  /// Those of an artifact, or else those compiled for the shapes of `inputs`, which fit the model,
+  /// or without them for the model's own.
+  hal::Result<Variants> makeVariants(const Model &model, std::span<const hal::Tensor> inputs = {},
+                                     const sdk::DeviceOptions &options = {}) const;
 
 private:
   Session(CompileOptions options, hal::Registry registry);
 
-  hal::Result<> checkOptionsFit(const hal::Program &artifact) const;
-  hal::Result<hal::CompileRequest> makeRequest(const Model &model) const;
+  hal::Result<Model> openArtifact(const std::filesystem::path &file) const;
+  hal::Result<std::vector<CompiledModel>> compile(const Model &model,
+                                                  std::span<const hal::Tensor> inputs) const;
 
   CompileOptions options_;
   hal::Registry registry_;
-  /// Empty for "auto", which is resolved only to compile.
-  std::vector<hal::Target> namedTargets_;
 };
 
+/// Fails if the model is yet to be compiled, and for several sets of shapes.
+hal::Result<> checkHasOneShape(const Model &model);
+
 struct ReadyModel {
-  CompiledModel compiled;
+  Variants variants;
   std::vector<hal::Tensor> inputs;
-  hal::Executor executor;
+  /// The variant that is loaded, or that served last.
+  size_t serving = 0;
+
+  const CompiledModel &compiled() const { return variants.compiled[serving]; }
+  hal::Result<> run(std::vector<hal::Tensor> &outputs, hal::RunProfile *profile = nullptr);
 };
 
 /// Takes every step before the first run. `recordFlags` say what the devices should record.
 hal::Result<ReadyModel> prepareToRun(const RunOptions &options, uint32_t recordFlags = 0);
-
-/// The name of the target that the device was compiled for.
-std::string targetName(const hal::Program::Device &device);
 
 } // namespace tenon::cli

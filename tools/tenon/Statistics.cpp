@@ -9,13 +9,6 @@ namespace {
 
 using Launch = hal::Program::Launch;
 
-Json toJson(const hal::Program::Node &node) {
-  Json json = {{"node", node.name}, {"op", node.op}};
-  if (!node.source.empty())
-    json["source"] = node.source;
-  return json;
-}
-
 /// A counter never replaces a key that is there.
 void addCounters(Json &json, const sdk::Counters &counters, uint64_t predictedCycles) {
   if (predictedCycles != 0)
@@ -38,7 +31,7 @@ struct Layer {
 /// By their steps.
 std::map<uint32_t, Layer> layersOf(const hal::RunProfile &profile) {
   std::map<uint32_t, Layer> layers;
-  for (const auto &[step, device, record] : profile.launches) {
+  for (const auto &[step, device, record, start] : profile.launches) {
     Layer &layer = layers[step];
     layer.device = device;
     ++layer.runs;
@@ -62,8 +55,15 @@ size_t countLaunches(const hal::Program &program) {
 
 std::vector<std::string> targetNames(const hal::Program &program) {
   std::vector<std::string> names;
-  std::ranges::transform(program.devices, std::back_inserter(names), targetName);
+  std::ranges::transform(program.devices, std::back_inserter(names), &hal::Program::Device::name);
   return names;
+}
+
+Json toJson(const hal::Program::Node &node) {
+  Json json = {{"node", node.name}, {"op", node.op}};
+  if (!node.source.empty())
+    json["source"] = node.source;
+  return json;
 }
 
 Json describeNodes(const Launch &launch) {
@@ -96,26 +96,27 @@ sdk::Counters totalCounters(const hal::Program &program, const hal::RunProfile &
   return totals;
 }
 
-Json makeStatistics(const CompiledModel &compiled, const hal::RunProfile &profile) {
+Json makeStatistics(const ReadyModel &model, const hal::RunProfile &profile) {
+  const CompiledModel &compiled = model.compiled();
   const hal::Program &program = compiled.program;
-  uint64_t arenaBytes = 0;
-  for (const hal::Program::Device &device : program.devices)
-    arenaBytes += device.arenaSize;
+  const std::vector<hal::Fallback> fallbacks = fallbacksOf(program);
   Json statistics = {
       {"targets", targetNames(program)},
       {"compile_s", compiled.compileSeconds.value_or(0)},
       {"stages", Json::object()},
-      {"arena_bytes", arenaBytes},
+      {"variant", model.serving},
+      {"predicted_ms", program.predicted.nanoseconds / 1e6},
+      {"arena_bytes", arenaBytes(program)},
       {"kernels", countLaunches(program)},
       {"distinct_kernels", program.executables.size()},
       {"cached_kernels", compiled.cachedKernels},
-      {"fallback_ops", program.fallbacks.size()},
+      {"fallback_ops", fallbacks.size()},
       {"fallbacks", Json::array()},
   };
   for (const hal::StageTime &stage : compiled.stages)
     statistics["stages"][stage.name] = {{"wall_s", stage.seconds},
                                         {"cpu_s", stage.processorSeconds}};
-  for (const hal::Program::Fallback &fallback : program.fallbacks)
+  for (const hal::Fallback &fallback : fallbacks)
     statistics["fallbacks"].emplace_back(toJson(fallback.node))["reason"] = fallback.reason;
 
   uint64_t predictedCycles = 0;
@@ -130,7 +131,7 @@ Json describeLayers(const hal::Program &program, const hal::RunProfile &profile)
   for (const auto &[step, layer] : layersOf(profile)) {
     const auto &launch = std::get<Launch>(program.steps[step]);
     Json json = {{"nodes", describeNodes(launch)},
-                 {"target", targetName(program.devices[layer.device])},
+                 {"target", program.devices[layer.device].name()},
                  {"kernel", launch.executable},
                  {"runs", layer.runs},
                  {"time_ns", layer.nanoseconds}};

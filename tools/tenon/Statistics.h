@@ -16,6 +16,7 @@ std::string formatJson(const Json &json);
 
 size_t countLaunches(const hal::Program &program);
 std::vector<std::string> targetNames(const hal::Program &program);
+Json toJson(const hal::Program::Node &node);
 /// The nodes that it computes.
 Json describeNodes(const hal::Program::Launch &launch);
 
@@ -25,7 +26,7 @@ std::map<std::string, double> useOf(const sdk::Counters &counters);
 /// The counters of all devices together, with `roofline_cycles` for those that count cycles.
 sdk::Counters totalCounters(const hal::Program &program, const hal::RunProfile &profile);
 
-Json makeStatistics(const CompiledModel &compiled, const hal::RunProfile &profile);
+Json makeStatistics(const ReadyModel &model, const hal::RunProfile &profile);
 
 /// An entry for each launch of the program that was recorded, summed over the times that it ran.
 Json describeLayers(const hal::Program &program, const hal::RunProfile &profile);

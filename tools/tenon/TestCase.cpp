@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 /// Reads PREFIX_0.pb, PREFIX_1.pb and so on, as long as they exist.
 hal::Result<std::vector<Argument>> readNumbered(const fs::path &folder, std::string_view prefix,
-                                                const DeclaredTensors &declared) {
+                                                const hal::DeclaredTensors &declared) {
   std::vector<Argument> tensors;
   for (size_t index = 0;; ++index) {
     fs::path file = folder / fmt::format("{}_{}.pb", prefix, index);

@@ -62,19 +62,16 @@ private:
 
 std::string formatTrace(const hal::Program &program, const hal::RunProfile &profile) {
   TraceWriter writer;
-  double now = 0;
-  for (const auto &[step, device, record] : profile.launches) {
+  for (const auto &[step, device, record, start] : profile.launches) {
     const auto &launch = std::get<hal::Program::Launch>(program.steps[step]);
-    const std::string target = targetName(program.devices[device]);
+    const std::string target = program.devices[device].name();
     const std::string label =
         record.label.empty() ? fmt::format("kernel {}", launch.executable) : record.label;
-    writer.addSlice(target, "layers", label, now, now + record.durationNs,
+    writer.addSlice(target, "layers", label, start, start + record.durationNs,
                     {{"nodes", describeNodes(launch)}, {"counters", record.counters}});
     for (const sdk::Span &span : record.spans)
       writer.addSlice(fmt::format("{} {}", target, span.group), span.track, span.name,
-                      now + span.startNs, now + span.startNs + span.durationNs);
-    // A whole number keeps the rounding of a span the same wherever its launch lies.
-    now = std::round(now + record.durationNs);
+                      start + span.startNs, start + span.startNs + span.durationNs);
   }
   return std::move(writer).finish();
 }

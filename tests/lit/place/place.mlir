@@ -1,12 +1,12 @@
 // RUN: tenon-opt %s --target=npu --tenon-place | FileCheck %s
-// RUN: tenon-opt %s --target=cpu,npu --tenon-place | FileCheck %s --check-prefix=FIRST
+// RUN: tenon-opt %s --target=cpu,npu --tenon-place | FileCheck %s --check-prefix=COST
 // RUN: not tenon-opt %s --target=npu --no-fallback --tenon-place 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=STRICT
 
 // The npu has no sine. The composite is opened, and only that primitive leaves the device. The
 // input needs no transfer, and a tensor with two readers crosses once.
 
-// CHECK: exec.fallbacks = [#exec.fallback<node = "wave", op = "Sin", reason = "npu:datacenter: {{.*}}sin
+// CHECK: exec.refusals = [#exec.refusal<node = "wave", op = "Sin", target = "npu:datacenter", reason = "{{.*}}sin{{.*}}", fallback = true>]
 // CHECK:      %[[EXP:.*]] = tn.map "exp" %arg0 {exec.device = 0
 // CHECK-NEXT: %[[THERE:.*]] = exec.transfer %[[EXP]] to 1
 // CHECK-NEXT: %[[SIN:.*]] = tn.map "sin" %[[THERE]] {exec.device = 1
@@ -14,9 +14,9 @@
 // CHECK-NEXT: %[[NEG:.*]] = tn.map "neg" %[[BACK]] {exec.device = 0
 // CHECK-NEXT: tn.map "add" %[[NEG]], %[[BACK]] {exec.device = 0
 
-// FIRST-NOT: exec.fallbacks
-// FIRST-COUNT-4: exec.device = 0
-// FIRST-NEXT: return
+// COST-NOT: fallback = true
+// COST-COUNT-4: exec.device = 0
+// COST-NEXT: return
 
 // STRICT: no target can run 1 of the model's nodes without a fallback
 // STRICT-NEXT: node 'wave' (Sin): npu:datacenter: {{.*}}sin

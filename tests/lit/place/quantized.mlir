@@ -4,7 +4,7 @@
 
 // A quantized composite goes whole to the first target that takes every part.
 
-// CHECK:      exec.fallbacks = [#exec.fallback<node = "mixed", op = "Q", reason = "npu:datacenter: {{[^"]*}}", source = "net.py:12">]
+// CHECK:      exec.refusals = [#exec.refusal<node = "mixed", op = "Q", target = "npu:datacenter", reason = "{{[^"]*}}", fallback = true, source = "net.py:12">]
 // CHECK:      tn.map "neg" %arg0 {exec.device = 0
 // CHECK-NEXT: exec.transfer {{.*}} to 1
 // CHECK-NEXT: tn.map "abs" {{.*}} {exec.device = 1

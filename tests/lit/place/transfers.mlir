@@ -26,7 +26,7 @@ func.func @main(%x: !t, %rows: tensor<8xi64>, %start: !b) -> !t {
 // -----
 
 // Only the host takes bounded shapes, so only it needs their symbols.
-// CHECK:      reason = "npu:datacenter: it needs sizes that are fixed when compiling"
+// CHECK:      reason = "it needs sizes that are fixed when compiling"
 // CHECK:      @main
 // CHECK-NEXT: tn.bind %arg1 as 0 {exec.device = 1
 // CHECK-NEXT: tn.map "neg" %arg0 {exec.device = 1

@@ -4,6 +4,7 @@
 #include <tenon/sdk/HostDevice.h>
 #include <tenon/sdk/Plugin.h>
 
+#include <condition_variable>
 #include <cstring>
 
 namespace {
@@ -57,6 +58,25 @@ void locate(const sdk::HostLaunch &launch) {
               sizeof(void *));
 }
 
+/// Copies its input, once another launch of it is under way too.
+void meet(const sdk::HostLaunch &launch) {
+  static std::mutex mutex;
+  static std::condition_variable arrived;
+  static size_t arrivals = 0;
+  std::unique_lock lock(mutex);
+  const size_t awaited = (++arrivals + 1) / 2 * 2;
+  arrived.notify_all();
+  if (!arrived.wait_for(lock, std::chrono::seconds(20), [&] { return arrivals >= awaited; }))
+    throw std::runtime_error("nothing else ran meanwhile");
+  add(launch);
+}
+
+/// Writes where its input is, and then where its output is.
+void locateBoth(const sdk::HostLaunch &launch) {
+  const void *addresses[] = {launch.buffers.front(), launch.buffers.back()};
+  std::memcpy(launch.buffers.back(), static_cast<const void *>(addresses), sizeof(addresses));
+}
+
 void unplug(const sdk::HostLaunch &) {
   throw sdk::Error(TENON_ERROR_DEVICE_LOST, "the device was unplugged");
 }
@@ -86,8 +106,11 @@ public:
   }
 
   std::unique_ptr<sdk::HostKernel> loadKernel(const std::byte *binary, size_t size) override {
-    static const std::map<std::string, Kernel::Function> kKernels{
-        {"add", add}, {"locate", locate}, {"unplug", unplug}};
+    static const std::map<std::string, Kernel::Function> kKernels{{"add", add},
+                                                                  {"locate", locate},
+                                                                  {"locate both", locateBoth},
+                                                                  {"meet", meet},
+                                                                  {"unplug", unplug}};
     const std::string name(reinterpret_cast<const char *>(binary), size);
     if (!kKernels.contains(name))
       throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT, "no kernel is named '" + name + "'");

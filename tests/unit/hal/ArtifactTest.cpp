@@ -14,17 +14,23 @@ protected:
   Artifact() {
     program_.devices[1].rooflineCycles = 77;
     program_.inputs[0].requiredValue = input_.data;
-    program_.fallbacks = {{node_, "no rule"}};
+    program_.targets = {"fake:private"};
+    program_.nodes = {node_};
+    program_.refusals = {{node_, "fake:private", "no rule", /*isFallback=*/true}};
+    program_.predicted = {5, 0.25};
     bytes_ = save(program_);
   }
 
   std::string save(const Program &program) const {
-    must(saveArtifact(program, folder_.path() / "saved.tnn"));
+    must(saveArtifact({&program, 1}, folder_.path() / "saved.tnn"));
     return readFile(folder_.path() / "saved.tnn");
   }
 
   Result<Program> load(std::string_view bytes) const {
-    return loadArtifact(folder_.write("model.tnn", bytes));
+    TENON_TRY_ASSIGN(const hal::Artifact artifact,
+                     hal::Artifact::open(folder_.write("model.tnn", bytes)));
+    TENON_TRY(artifact.checkAllData());
+    return artifact.variants().front();
   }
 
   artifact::Header header() const {
@@ -37,7 +43,9 @@ protected:
   static std::string reseal(std::string bytes, artifact::Header header) {
     header.fileSize = bytes.size();
     std::memcpy(bytes.data(), &header, sizeof(header));
-    const auto covered = bytesOf(bytes).subspan(artifact::kChecksummedFrom);
+    const auto covered = bytesOf(bytes)
+                             .first(std::min(bytes.size(), artifact::dataOffset(header.tableSize)))
+                             .subspan(artifact::kChecksummedFrom);
     header.checksum = artifact::checksum({&covered, 1});
     std::memcpy(bytes.data(), &header, sizeof(header));
     return bytes;
@@ -66,7 +74,10 @@ TEST_F(Artifact, KeepsWhatARunDoesNotUse) {
   EXPECT_EQ(loaded.inputs.at(0).name, "x");
   EXPECT_EQ(loaded.inputs.at(0).requiredValue, input_.data);
   EXPECT_EQ(loaded.outputs.at(0).name, "y");
-  EXPECT_THAT(loaded.fallbacks, ElementsAre(::testing::FieldsAre(node_, "no rule")));
+  EXPECT_EQ(loaded.targets, program_.targets);
+  EXPECT_EQ(loaded.nodes, program_.nodes);
+  EXPECT_EQ(loaded.refusals, program_.refusals);
+  EXPECT_EQ(loaded.predicted, program_.predicted);
 }
 
 TEST_F(Artifact, KeepsSymbolsAndControlFlow) {
@@ -105,10 +116,29 @@ TEST_F(Artifact, StoresSharedBytesOnceAndReadyToImport) {
   EXPECT_EQ(reinterpret_cast<uintptr_t>(constant) % 64, 0);
 }
 
+TEST_F(Artifact, SharesDataBetweenVariantsAndChecksEachOnesOwn) {
+  const Tensor other = int32Tensor({5, 6, 7, 8});
+  std::vector variants = {program_, program_};
+  variants[1].constants[1].data = other.data;
+  must(saveArtifact(variants, folder_.path() / "both.tnn"));
+  std::string bytes = readFile(folder_.path() / "both.tnn");
+  bytes.back() ^= 1;
+
+  const hal::Artifact both = must(hal::Artifact::open(folder_.write("both.tnn", bytes)));
+  EXPECT_EQ(both.variants().at(0).constants[0].data.data(),
+            both.variants().at(1).constants[0].data.data());
+  EXPECT_TRUE(both.checkData(0));
+  EXPECT_THAT(errorOf(both.checkData(1)), HasSubstr("it is corrupt"));
+
+  variants[1].outputs[0].name = "z";
+  EXPECT_THAT(errorOf(saveArtifact(variants, folder_.path() / "both.tnn")),
+              HasSubstr("variant 1 has other inputs or outputs than the first"));
+}
+
 TEST_F(Artifact, IsNotWrittenForAnInconsistentProgram) {
   program_.executables.clear();
-  EXPECT_EQ(errorOf(saveArtifact(program_, folder_.path() / "saved.tnn")),
-            "the program is inconsistent: step 0: executable 0 does not exist");
+  EXPECT_EQ(errorOf(saveArtifact({&program_, 1}, folder_.path() / "saved.tnn")),
+            "the model is inconsistent: variant 0: step 0: executable 0 does not exist");
   EXPECT_EQ(readFile(folder_.path() / "saved.tnn"), bytes_);
 }
 
@@ -120,6 +150,9 @@ TEST_F(Artifact, IsRefusedWithTheCause) {
               HasSubstr("it is truncated: it has 100 of its"));
   EXPECT_THAT(errorOf(load(bytes_ + "\n")), HasSubstr("bytes instead of"));
   bytes_.back() ^= 1;
+  EXPECT_THAT(errorOf(load(bytes_)),
+              HasSubstr("it is corrupt: the checksum of a kernel or a weight"));
+  bytes_[sizeof(artifact::Header)] ^= 1;
   EXPECT_THAT(errorOf(load(bytes_)), HasSubstr("it is corrupt: its checksum does not match"));
   bytes_[offsetof(artifact::Header, version)] = 9;
   EXPECT_THAT(errorOf(load(bytes_)), HasSubstr("it has the newer format version 9"));
@@ -136,7 +169,7 @@ TEST_F(Artifact, IsRefusedWhicheverByteChanges) {
 TEST_F(Artifact, IsCheckedEvenUnderARightChecksum) {
   artifact::Header edited = header();
   EXPECT_THAT(errorOf(load(reseal(bytes_.substr(0, bytes_.size() - 1), edited))),
-              HasSubstr("leave its data section"));
+              HasSubstr("out of place in its data section"));
   edited.tableSize = 8;
   EXPECT_THAT(errorOf(load(reseal(bytes_, edited))), HasSubstr("its table is malformed"));
   for (const uint64_t size : {bytes_.size(), UINT64_MAX}) {

@@ -1,5 +1,6 @@
 tenon_add_unit_test(hal_test
   SOURCES
+    ApiTest.cpp
     ArtifactTest.cpp
     CpuDriverTest.cpp
     DescriptionTest.cpp
@@ -7,9 +8,12 @@ tenon_add_unit_test(hal_test
     ExecutorTest.cpp
     FilesTest.cpp
     OptionsTest.cpp
+    OverlapTest.cpp
     PluginTest.cpp
     RegistryTest.cpp
+    SelectorTest.cpp
     ShapePolicyTest.cpp
+    StorageTest.cpp
     Support.cpp
   LIBRARIES tenon_hal tenon_proxy_plugin
   DEPENDS

@@ -132,7 +132,8 @@ TEST_P(DriverContract, MapsExactlyTheMemoryThatItCallsVisible) {
 
 TEST_P(DriverContract, ImportsExactlyTheMemoryThatItSaysItCan) {
   alignas(4096) std::array<std::byte, 16> host{};
-  EXPECT_FALSE(device_.import(std::span(host).subspan(1)));
+  EXPECT_EQ(device_.import(std::span(host).subspan(1)).has_value(),
+            device_.memory().hasFlags(TENON_MEMORY_IMPORT_UNALIGNED));
   const Result<Buffer> buffer = device_.import(host);
   ASSERT_EQ(buffer.has_value(), device_.memory().hasFlags(TENON_MEMORY_IMPORT));
   if (!buffer)

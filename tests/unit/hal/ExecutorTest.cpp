@@ -146,8 +146,8 @@ TEST(Executor, CountsEachRunOnEachDevice) {
   Executor executor = must(create(program));
   runOnce(executor, {1, 2, 3, 4});
   std::vector<Tensor> outputs;
-  const RunProfile profile =
-      must(executor.profile(std::vector{int32Tensor({1, 2, 3, 4})}, outputs));
+  RunProfile profile;
+  must(executor.run(std::vector{int32Tensor({1, 2, 3, 4})}, outputs, &profile));
   EXPECT_THAT(profile.totals,
               ElementsAre(ElementsAre(Pair("launches", 2)), ElementsAre(Pair("launches", 1))));
 }
@@ -156,7 +156,8 @@ TEST(Executor, RecordsALaunchEachTimeThatItRuns) {
   Executor executor = must(Executor::create(loopProgram("shared", "private"), testRegistry(),
                                             {.flags = TENON_OPEN_RECORD_LAUNCHES}));
   std::vector<Tensor> outputs;
-  const RunProfile profile = must(executor.profile(loopInputs({1, 4}, 2), outputs));
+  RunProfile profile;
+  must(executor.run(loopInputs({1, 4}, 2), outputs, &profile));
   ASSERT_EQ(profile.launches.size(), 2);
   EXPECT_EQ(profile.launches[1].step, 1);
   EXPECT_EQ(profile.launches[1].device, 1);
@@ -223,8 +224,8 @@ TEST(Executor, SaysWhyItCannotStart) {
 
   Program program = twoDeviceProgram("shared", "private");
   program.devices[1].arenaSize = (1 << 20) - 8;
-  EXPECT_EQ(errorOf(create(program)), "cannot load a constant on 'fake:private': memory 'main' has "
-                                      "8 bytes free, and 16 are needed");
+  EXPECT_EQ(errorOf(create(program)), "cannot run on 'fake:private': memory 'main' has 1048560 "
+                                      "bytes free, and 1048568 are needed");
   program.executables[0].binary = bytesOf("sub");
   EXPECT_EQ(errorOf(create(program)),
             "cannot load a kernel on 'fake:shared': no kernel is named 'sub'");

@@ -121,6 +121,21 @@ Program loopProgram(const std::string &first, const std::string &second) {
   return program;
 }
 
+Program oneKernelProgram(const std::string &variant, std::string_view kernel, int64_t size,
+                         bool isInPlace) {
+  const TensorType type{TENON_TYPE_I32, {size}};
+  const Program::Range x{0, std::nullopt, 0, type.byteSize()};
+  const Program::Range y{0, std::nullopt, isInPlace ? 0 : x.size, x.size};
+  Program program{.targets = {"fake:" + variant}};
+  program.devices = {
+      {"fake", "1.2", must(testRegistry().resolve("fake:" + variant)).machine, 2 * x.size}};
+  program.executables = {{0, bytesOf(kernel)}};
+  program.inputs = {{"x", type, {x}}};
+  program.steps = {Program::Launch{0, {x, x}, {y}}};
+  program.outputs = {{"y", type, y}};
+  return program;
+}
+
 std::vector<Tensor> loopInputs(const Shape &shape, size_t trips, bool ok) {
   std::vector<int32_t> values(shape[0] * shape[1]);
   std::iota(values.begin(), values.end(), 1);

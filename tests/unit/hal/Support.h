@@ -62,6 +62,11 @@ Program loopProgram(const std::string &first, const std::string &second);
 /// Its inputs, with x counting from 1.
 std::vector<Tensor> loopInputs(const Shape &shape, size_t trips, bool ok = true);
 
+/// y = `kernel`(x, x) for an int32[size], on one fake variant. With `isInPlace`, y takes x's
+/// memory.
+Program oneKernelProgram(const std::string &variant, std::string_view kernel, int64_t size,
+                         bool isInPlace = false);
+
 /// How many times this process has called operator new.
 size_t allocationCount();
 

@@ -8,6 +8,8 @@
 namespace tenon {
 namespace {
 
+constexpr uint64_t kRoomy = 1 << 30;
+
 namespace fs = std::filesystem;
 
 class Cache : public EchoTest {
@@ -21,7 +23,7 @@ protected:
 
   std::string keyOf(const std::string &kernel) {
     auto backend = load();
-    return KernelCache(folder).keyOf(*parse(kernel), *backend);
+    return KernelCache(folder, kRoomy).keyOf(*parse(kernel), *backend);
   }
 
   fs::path onlyEntry() const { return fs::directory_iterator(folder)->path(); }
@@ -56,7 +58,7 @@ TEST_F(Cache, TheKeyCoversTheBytesOfAResource) {
   auto kernel = parse(R"(
     func.func private @kernel() attributes {weights = dense_resource<w> : tensor<1xi32>}
     {-# dialect_resources: {builtin: {w: "0x0400000001000000"}} #-})");
-  const KernelCache cache(folder);
+  const KernelCache cache(folder, kRoomy);
   const std::string key = cache.keyOf(*kernel, *backend);
   auto weights =
       kernel->getBody()->front().getAttrOfType<mlir::DenseResourceElementsAttr>("weights");
@@ -66,14 +68,14 @@ TEST_F(Cache, TheKeyCoversTheBytesOfAResource) {
 
 TEST_F(Cache, AnEntryOutlivesItsWriter) {
   const std::string binary("a\0b", 3);
-  KernelCache(folder / "new").store(&context, "key", binary);
-  const KernelCache cache(folder / "new");
+  KernelCache(folder / "new", kRoomy).store(&context, "key", binary);
+  const KernelCache cache(folder / "new", kRoomy);
   EXPECT_EQ(cache.load("key"), binary);
   EXPECT_EQ(cache.load("other"), std::nullopt);
 }
 
 TEST_F(Cache, ADamagedEntryIsAMissUntilItIsStoredAgain) {
-  const KernelCache cache(folder);
+  const KernelCache cache(folder, kRoomy);
   cache.store(&context, "key", "binary");
   const std::string whole(hal::mapFile(onlyEntry()).value().text());
   const std::string shortened = whole.substr(0, whole.size() - 1);
@@ -92,7 +94,7 @@ TEST_F(Cache, ItsSizeIsBoundedAndOtherFilesAreKept) {
     for (const char *key : {"a", "b", "c", "d"})
       cache.store(&context, key, std::string(1000, 'x'));
   }
-  const KernelCache cache(folder);
+  const KernelCache cache(folder, kRoomy);
   auto isKept = [&](const char *key) { return cache.load(key).has_value(); };
   EXPECT_EQ(std::ranges::count_if(std::array{"a", "b", "c", "d"}, isKept), 2);
   EXPECT_TRUE(fs::exists(folder / "notes.txt"));
@@ -100,7 +102,7 @@ TEST_F(Cache, ItsSizeIsBoundedAndOtherFilesAreKept) {
 
 TEST_F(Cache, AnUnwritableFolderWarnsOnce) {
   ASSERT_TRUE(hal::writeFileAtomically(folder / "file", ""));
-  const KernelCache cache(folder / "file" / "cache");
+  const KernelCache cache(folder / "file" / "cache", kRoomy);
   cache.store(&context, "a", "binary");
   EXPECT_THAT(takeDiagnostics(), HasSubstr("kernels are not cached: cannot create"));
   cache.store(&context, "b", "binary");
@@ -108,7 +110,7 @@ TEST_F(Cache, AnUnwritableFolderWarnsOnce) {
 }
 
 TEST_F(Cache, WithoutAFolderNothingIsWritten) {
-  const KernelCache cache({});
+  const KernelCache cache({}, kRoomy);
   cache.store(&context, "key", "binary");
   EXPECT_THAT(takeDiagnostics(), HasSubstr("there is no folder for it; set TENON_CACHE_DIR"));
   EXPECT_EQ(cache.load("key"), std::nullopt);

@@ -70,7 +70,8 @@ hal::Result<Outcome> run(const hal::Program &program, uint32_t flags = 0) {
     std::minstd_rand random(inputs.size());
     std::ranges::generate(inputs.back().data, [&] { return std::byte(random()); });
   }
-  TENON_TRY_ASSIGN(hal::RunProfile profile, executor.profile(inputs, outputs));
+  hal::RunProfile profile;
+  TENON_TRY(executor.run(inputs, outputs, &profile));
   return Outcome{profile.totals.front(),
                  outputs.empty() ? std::vector<std::byte>() : outputs[0].data};
 }

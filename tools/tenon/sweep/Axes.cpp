@@ -1,7 +1,7 @@
 #include "tools/tenon/sweep/Axes.h"
 
 #include "hal/Options.h"
-#include "tools/tenon/Shapes.h"
+#include "hal/Text.h"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ public:
       : key_(std::move(key)), offered_(std::move(offered)) {}
 
   hal::Result<std::vector<Choice>> parse(std::string_view list) && {
-    for (const std::string_view item : split(list, ","))
+    for (const std::string_view item : hal::split(list, ","))
       TENON_TRY(isRange(item) ? addRange(item) : add(std::string(item)));
     return std::move(choices_);
   }
@@ -54,8 +54,8 @@ private:
 
   /// FIRST..LAST, FIRST..LAST:STEP or FIRST..LAST:xFACTOR.
   hal::Result<> addRange(std::string_view range) {
-    const std::vector<std::string_view> parts = split(range, ":");
-    const std::vector<std::string_view> ends = split(parts.front(), "..");
+    const std::vector<std::string_view> parts = hal::split(range, ":");
+    const std::vector<std::string_view> ends = hal::split(parts.front(), "..");
     if (parts.size() > 2 || ends.size() != 2)
       return hal::fail("'{}' is not a range such as 1..4, 8..32:8 or 64KiB..1MiB:x2", range);
     const std::string_view stride = parts.size() == 2 ? parts.back() : "1";
@@ -100,11 +100,12 @@ private:
 hal::Result<Axis> parseAxis(const hal::CompileRequest &request, const std::string &text) {
   const std::string name = text.substr(0, text.find('='));
   const std::string list = text.substr(name.size() + 1);
-  const TargetSetting option =
-      parseSetting(request, text).value_or(TargetSetting{request.targets.front().name(), {name}});
-  const auto named = std::ranges::find_if(
-      request.targets, [&](const hal::Target &target) { return option.appliesTo(target); });
-  const hal::Target &target = named != request.targets.end() ? *named : *request.fallback;
+  const std::vector<hal::Target> targets = allTargetsOf(request);
+  const hal::TargetSetting option =
+      hal::parseTargetSetting(targets, text)
+          .value_or(hal::TargetSetting{targets.front().name(), {name}});
+  const hal::Target &target = *std::ranges::find_if(
+      targets, [&](const hal::Target &candidate) { return option.appliesTo(candidate); });
 
   TENON_TRY_ASSIGN(std::vector<sdk::Option> offered, target.options());
   if (offered.empty())
@@ -147,8 +148,8 @@ std::vector<Point> pointsOf(std::span<const Axis> axes) {
   return points;
 }
 
-std::vector<TargetSetting> settingsAt(std::span<const Axis> axes, const Point &point) {
-  std::vector<TargetSetting> settings;
+std::vector<hal::TargetSetting> settingsAt(std::span<const Axis> axes, const Point &point) {
+  std::vector<hal::TargetSetting> settings;
   for (size_t axis = 0; axis < axes.size(); ++axis)
     settings.emplace_back(axes[axis].option).setting.text = point[axis].text;
   return settings;

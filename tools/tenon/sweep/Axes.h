@@ -1,7 +1,7 @@
 // The space that a sweep covers: every combination of the values of --vary.
 #pragma once
 
-#include "tools/tenon/Settings.h"
+#include "hal/TargetSettings.h"
 
 namespace tenon::cli::sweep {
 
@@ -15,7 +15,7 @@ struct Axis {
   /// The key as it was typed.
   std::string name;
   /// Without a value.
-  TargetSetting option;
+  hal::TargetSetting option;
   std::vector<Choice> choices;
 };
 
@@ -29,7 +29,7 @@ hal::Result<std::vector<Axis>> parseAxes(const hal::CompileRequest &request,
 /// The last axis changes fastest.
 std::vector<Point> pointsOf(std::span<const Axis> axes);
 
-std::vector<TargetSetting> settingsAt(std::span<const Axis> axes, const Point &point);
+std::vector<hal::TargetSetting> settingsAt(std::span<const Axis> axes, const Point &point);
 
 /// "cores=2, dram.bytes_per_cycle=64".
 std::string describePoint(std::span<const Axis> axes, const Point &point);

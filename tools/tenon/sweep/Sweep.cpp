@@ -4,7 +4,6 @@
 #include "tools/tenon/Console.h"
 #include "tools/tenon/Inputs.h"
 #include "tools/tenon/Report.h"
-#include "tools/tenon/Shapes.h"
 #include "tools/tenon/sweep/Table.h"
 
 #include <algorithm>
@@ -24,11 +23,11 @@ struct Subject {
 
 /// Each --shape goes to the models that have its input, and there must be one.
 hal::Result<> applyShapes(std::span<Model> models, const std::string &option) {
-  TENON_TRY_ASSIGN(const ShapeOption shape, parseShapeOption(option));
+  TENON_TRY_ASSIGN(const hal::ShapeOption shape, hal::parseShapeOption(option));
   bool isUsed = false;
   for (Model &model : models) {
-    if (findInput(model.signature.inputs, shape.input)) {
-      TENON_TRY(applyShapeOptions(model.signature.inputs, {&option, 1}));
+    if (hal::DeclaredTensors &inputs = model.inputSets.front(); findInput(inputs, shape.input)) {
+      TENON_TRY(applyShapeOption(inputs, option));
       isUsed = true;
     }
   }
@@ -50,10 +49,12 @@ hal::Result<std::vector<Subject>> openModels(const Session &session, const Sweep
   std::vector<Subject> subjects;
   for (const Model &model : models) {
     Subject &subject = subjects.emplace_back();
-    TENON_TRY_ASSIGN(subject.inputs, hal::withContext(gatherInputs(model.signature.inputs,
-                                                                   command.inputs, /*random=*/true),
+    TENON_TRY_ASSIGN(subject.inputs, hal::withContext(gatherInputs(model.inputSets, command.inputs,
+                                                                   /*random=*/true),
                                                       "'{}'", model.file.string()));
-    TENON_TRY_ASSIGN(subject.request, session.makeRequest(model, subject.inputs));
+    TENON_TRY_ASSIGN(subject.request, session.makeOnlyRequest());
+    subject.request.model = model.file;
+    TENON_TRY(hal::bindInputs(subject.request, model.inputSets.front(), subject.inputs));
   }
   return subjects;
 }
@@ -112,18 +113,19 @@ private:
   hal::Result<Measurement> measure(const Subject &subject, const Point &point) {
     TENON_TRY_ASSIGN(const hal::Program program, compile(subject.request, point));
     const uint32_t flags = hal::canRunForTimingOnly(program) ? TENON_OPEN_TIMING_ONLY : 0;
-    TENON_TRY_ASSIGN(hal::Executor executor,
-                     session_.load(program, {.threads = 1, .flags = flags}));
+    TENON_TRY_ASSIGN(hal::Executor executor, hal::Executor::create(program, session_.registry(),
+                                                                   {.threads = 1, .flags = flags}));
     std::vector<hal::Tensor> outputs;
-    TENON_TRY_ASSIGN(const hal::RunProfile profile, executor.profile(subject.inputs, outputs));
+    hal::RunProfile profile;
+    TENON_TRY(executor.run(subject.inputs, outputs, &profile));
 
     sdk::Counters counters = totalCounters(program, profile);
     if (!counters.contains("cycles")) {
-      std::vector<std::string> causes = describeFallbacks(program.fallbacks);
+      std::vector<std::string> causes = describeFallbacks(fallbacksOf(program));
       causes.insert(causes.begin(), "nothing ran on a device that counts cycles");
       return hal::fail("{}", fmt::join(causes, "; "));
     }
-    return Measurement{std::move(counters), program.fallbacks, uncountedWork(program, profile)};
+    return Measurement{std::move(counters), fallbacksOf(program), uncountedWork(program, profile)};
   }
 
   hal::Result<hal::Program> compile(hal::CompileRequest request, const Point &point) {

@@ -12,7 +12,7 @@ namespace tenon::cli::sweep {
 struct Measurement {
   /// Of all devices together. It has `cycles`.
   sdk::Counters counters;
-  std::vector<hal::Program::Fallback> fallbacks;
+  std::vector<hal::Fallback> fallbacks;
   /// The nodes of each launch that ran where no cycles are counted, and so seems to cost nothing.
   std::multiset<std::string> uncounted;
 

@@ -1,4 +1,4 @@
-/* The cost model. The core compares its answers to choose tile sizes and loop orders. */
+/* The cost model. The core compares its answers to choose devices, tile sizes and loop orders. */
 #ifndef TENON_ABI_COST_H
 #define TENON_ABI_COST_H
 
@@ -66,6 +66,16 @@ typedef struct TenonCopyWork {
   uint32_t engine;
 } TenonCopyWork;
 
+/* A tensor's way between the host's memory and the device's main memory. One that passes between
+ * two devices is downloaded from the first and uploaded to the second. */
+typedef struct TenonTransferWork {
+  size_t struct_size;
+  uint64_t bytes;
+  /* 0 for a download. */
+  uint32_t is_upload;
+} TenonTransferWork;
+
+/* A device's energy is unknown unless `group` gives joules. Other answers without count as none. */
 typedef struct TenonCostTable {
   size_t struct_size;
   TenonStatus (*group)(TenonCompiler *compiler, const TenonGroupWork *work, TenonCost *cost,
@@ -75,6 +85,8 @@ typedef struct TenonCostTable {
   TenonStatus (*copy)(TenonCompiler *compiler, const TenonCopyWork *work, TenonCost *cost,
                       const TenonSink *error);
   TenonStatus (*launch)(TenonCompiler *compiler, TenonCost *cost, const TenonSink *error);
+  TenonStatus (*transfer)(TenonCompiler *compiler, const TenonTransferWork *work, TenonCost *cost,
+                          const TenonSink *error);
 } TenonCostTable;
 
 #endif

@@ -40,7 +40,10 @@ enum {
   /* Mapped bytes need no flush or invalidate. */
   TENON_MEMORY_HOST_COHERENT = 1 << 1,
   /* Host memory with this memory's alignment can serve as a buffer, without a copy. */
-  TENON_MEMORY_IMPORT = 1 << 2
+  TENON_MEMORY_IMPORT = 1 << 2,
+  /* So can host memory that is aligned only for its elements, though kernels may be slower on it.
+   */
+  TENON_MEMORY_IMPORT_UNALIGNED = 1 << 3
 };
 
 /* Memory 0 is the main memory that holds buffers, shared by all cores. Each core has its own copy

@@ -96,10 +96,12 @@ inline TenonStatus launchCost(TenonCompiler *handle, TenonCost *cost, const Teno
   return guard(error, [&] { *cost = toAbi(toCompiler(handle)->launchCost()); });
 }
 
-inline constexpr TenonCostTable kCostTable{
-    sizeof(TenonCostTable), workCost<TenonGroupWork, &CostModel::groupCost>,
-    workCost<TenonTileWork, &CostModel::tileCost>, workCost<TenonCopyWork, &CostModel::copyCost>,
-    launchCost};
+inline constexpr TenonCostTable kCostTable{sizeof(TenonCostTable),
+                                           workCost<TenonGroupWork, &CostModel::groupCost>,
+                                           workCost<TenonTileWork, &CostModel::tileCost>,
+                                           workCost<TenonCopyWork, &CostModel::copyCost>,
+                                           launchCost,
+                                           workCost<TenonTransferWork, &CostModel::transferCost>};
 
 inline TenonStatus fusionVerdict(TenonCompiler *handle, TenonFusionLayer layer,
                                  const TenonFusionGroup *producer, const TenonFusionGroup *consumer,

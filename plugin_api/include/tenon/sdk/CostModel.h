@@ -33,7 +33,7 @@ public:
     const double compute = double(work.macs) / peakRate(TENON_ENGINE_MATRIX, work.type) +
                            operations / peakRate(TENON_ENGINE_VECTOR, work.type);
     const double traffic = double(work.bytes) / machine_.memories.at(0).bytesPerNs;
-    return {std::max(compute / machine_.cores, traffic)};
+    return atFullPower(std::max(compute / machine_.cores, traffic));
   }
 
   /// The tile, padded to whole steps of the engine's intrinsic, at that intrinsic's rate.
@@ -54,9 +54,27 @@ public:
     return {latency + double(work.bytes) / rate};
   }
 
-  virtual Cost launchCost() const { return {1000}; }
+  virtual Cost launchCost() const { return atFullPower(1000); }
+
+  /// One core's copy on the host. Any other device is taken to be behind a link like PCIe 3.
+  virtual Cost transferCost(const TenonTransferWork &work) const {
+    constexpr double kLinkLatencyNs = 10'000;
+    constexpr double kLinkBytesPerNs = 12;
+    const auto bytes = double(work.bytes);
+    if (machine_.kind == TENON_DEVICE_HOST)
+      return atFullPower(bytes / bandwidth(0, machine_.cores));
+    return atFullPower(kLinkLatencyNs + bytes / std::min(kLinkBytesPerNs, bandwidth(0, 1)));
+  }
+
+  /// What the whole device draws while it works. With it, the costs above have joules.
+  virtual std::optional<double> watts() const { return std::nullopt; }
 
 protected:
+  Cost atFullPower(double nanoseconds) const {
+    const std::optional<double> power = watts();
+    return {nanoseconds, power ? std::optional(*power * nanoseconds * 1e-9) : std::nullopt};
+  }
+
   /// The bytes per nanosecond that one core gets, when `cores` of them use such a memory.
   double bandwidth(std::uint32_t memory, std::uint32_t cores) const {
     const std::uint32_t sharers = memory == 0 ? std::max(cores, 1U) : 1;

@@ -35,7 +35,12 @@ public:
     return {latency + time, std::nullopt, latency};
   }
 
-  Cost launchCost() const override { return {5000}; }
+  Cost launchCost() const override { return atFullPower(5000); }
+
+  std::optional<double> watts() const override {
+    constexpr double kTypicalWattsPerCore = 4;
+    return kTypicalWattsPerCore * machine().cores;
+  }
 
   /// Each loop is offered as the lanes loop, along which a thread's vectors and neighbouring
   /// threads lie. The one that needs the fewest transactions comes first.

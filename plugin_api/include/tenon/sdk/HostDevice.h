@@ -39,7 +39,8 @@ struct HostLaunch {
 
 class HostKernel : public Executable {
 public:
-  /// A device runs one kernel at a time. An exception fails the submission.
+  /// Unless its device is reentrant, that runs one kernel at a time. An exception fails the
+  /// submission.
   virtual void run(const HostLaunch &launch) = 0;
 
   /// Called after each run. Override to set its counters and spans, or to replace the host's
@@ -50,8 +51,9 @@ public:
 /// It has one queue. Buffers live in memory 0, whose size, alignment and flags it enforces.
 class HostDevice : public QueuedDevice {
 public:
-  HostDevice(const Machine &machine, const DeviceOptions &options)
-      : QueuedDevice(options), memory_(machine.memories.at(0)) {}
+  HostDevice(const Machine &machine, const DeviceOptions &options,
+             Concurrency concurrency = Concurrency::Serial)
+      : QueuedDevice(options, concurrency), memory_(machine.memories.at(0)) {}
 
   /// Throws if the device cannot run these bytes, which are valid only during the call.
   virtual std::unique_ptr<HostKernel> loadKernel(const std::byte *binary, size_t size) = 0;
@@ -73,7 +75,8 @@ public:
     checkMemory(memory);
     if (!memory_.hasFlags(TENON_MEMORY_IMPORT))
       return Device::importBuffer(memory, host, size);
-    if (reinterpret_cast<uintptr_t>(host) % memory_.alignment != 0)
+    if (!memory_.hasFlags(TENON_MEMORY_IMPORT_UNALIGNED) &&
+        reinterpret_cast<uintptr_t>(host) % memory_.alignment != 0)
       throw Error(TENON_ERROR_INVALID_ARGUMENT, "imported memory must be aligned to " +
                                                     std::to_string(memory_.alignment) + " bytes");
     auto buffer = std::make_unique<HostBuffer>(*this, size);

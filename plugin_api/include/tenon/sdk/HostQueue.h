@@ -25,12 +25,25 @@ public:
   virtual void run() = 0;
 };
 
+enum class Concurrency : uint8_t {
+  Serial,
+  /// Callers that may block run their lists side by side, each on its own thread. None of them has
+  /// returned from `submit`, so the lists have no order to keep.
+  Reentrant,
+};
+
 /// Runs submissions one at a time and in order: on the caller's thread when it may block and
 /// nothing is in the way, else on a worker that starts when first needed. Once warm, it allocates
 /// nothing. Thread-safe.
 class HostQueue {
 public:
-  HostQueue() = default;
+  explicit HostQueue(Concurrency concurrency = Concurrency::Serial)
+      : concurrency_(concurrency), spare_(kReadyJobs) {
+    for (Job &job : spare_) {
+      job.waits.reserve(1);
+      job.signals.reserve(1);
+    }
+  }
   HostQueue(const HostQueue &) = delete;
   HostQueue &operator=(const HostQueue &) = delete;
 
@@ -55,7 +68,8 @@ public:
     if (lost_)
       throw Error(*lost_);
     Jobs job = prepare(submission);
-    if (submission.mayBlock && pending_.empty() && !running_ && isReady(job.front())) {
+    const bool hasRoom = running_ == 0 || (concurrency_ == Concurrency::Reentrant && !isWorking_);
+    if (submission.mayBlock && pending_.empty() && hasRoom && isReady(job.front())) {
       run(job, lock);
       return;
     }
@@ -67,6 +81,9 @@ public:
 
 private:
   using Lock = std::unique_lock<std::mutex>;
+
+  /// How many are pending at once depends on timing, so a warm caller may reach a new most.
+  static constexpr size_t kReadyJobs = 16;
 
   /// Its state is guarded by the queue's mutex. A value reached before a failure stays reached.
   struct Timeline final : Semaphore {
@@ -153,12 +170,12 @@ private:
   }
 
   std::optional<Error> runUnlocked(HostCommandList &commands, Lock &lock) {
-    running_ = true;
+    ++running_;
     lock.unlock();
     StringSink message;
     const TenonStatus status = guard(message.get(), [&] { commands.run(); });
     lock.lock();
-    running_ = false;
+    --running_;
     if (status == TENON_OK)
       return std::nullopt;
     return Error(status, message.text());
@@ -191,21 +208,26 @@ private:
     Lock lock(mutex_);
     while (true) {
       changed_.wait(lock, [&] {
-        return closing_ || (!running_ && !pending_.empty() && isReady(pending_.front()));
+        return closing_ || (running_ == 0 && !pending_.empty() && isReady(pending_.front()));
       });
       if (closing_)
         return;
       Jobs job;
       job.splice(job.end(), pending_, pending_.begin());
+      isWorking_ = true;
       run(job, lock);
+      isWorking_ = false;
     }
   }
 
+  const Concurrency concurrency_;
   std::mutex mutex_;
   std::condition_variable changed_;
   Jobs pending_;
   Jobs spare_;
-  bool running_ = false;
+  size_t running_ = 0;
+  /// Whether one of the running jobs is the worker's.
+  bool isWorking_ = false;
   bool closing_ = false;
   std::optional<Error> lost_;
   std::thread worker_;

@@ -15,8 +15,8 @@ class QueuedDevice : public Device {
 public:
   static constexpr uint32_t kOpenFlags = TENON_OPEN_RECORD_LAUNCHES;
 
-  explicit QueuedDevice(const DeviceOptions &options)
-      : recordsLaunches_(options.has(TENON_OPEN_RECORD_LAUNCHES)) {}
+  explicit QueuedDevice(const DeviceOptions &options, Concurrency concurrency = Concurrency::Serial)
+      : recordsLaunches_(options.has(TENON_OPEN_RECORD_LAUNCHES)), queue_(concurrency) {}
 
   std::unique_ptr<Semaphore> createSemaphore() final { return queue_.createSemaphore(); }
   void submit(const Submission &submission) final { queue_.submit(submission); }
@@ -31,6 +31,8 @@ public:
 
   /// Adds a finished launch to the profile, and takes its spans.
   void report(LaunchRecord &launch) {
+    if (launch.counters.empty() && launch.spans.empty() && !recordsLaunches_)
+      return;
     const std::lock_guard<std::mutex> lock(mutex_);
     accumulate(profile_.totals, launch.counters);
     std::vector<Span> spans = std::exchange(launch.spans, {});

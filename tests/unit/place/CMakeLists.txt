@@ -1,0 +1,1 @@
+tenon_add_unit_test(place_test SOURCES SearchPlacementTest.cpp LIBRARIES tenon_workload)
