@@ -24,6 +24,7 @@ if(BUILD_TESTING)
   add_subdirectory(tests/stress)
 endif()
 if(BUILD_TESTING AND NOT TENON_RUNTIME_ONLY)
+  add_subdirectory(examples/tutorial)
   add_subdirectory(tests)
 endif()
 

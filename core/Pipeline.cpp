@@ -91,9 +91,11 @@ void buildFuse(OpPassManager &passes, const PipelineSettings &settings) {
 void buildSchedule(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
   addOnModel(passes, "measure-roofline", measureRoofline, settings.backends);
+  addOnModel(passes, "encode-constants", encodeConstants, settings.backends);
   addOnKernels(passes, "schedule-kernel", [&settings](ModuleOp kernel, unsigned device) {
     return scheduleKernel(kernel, settings.schedulers[device], settings.search);
   });
+  addOnModel(passes, "predict-run", predictRun, settings.schedulers);
   addOnModel(passes, "add-scratch", addScratch);
   addOnModel(passes, "pack-constants", packConstants);
 }
@@ -121,7 +123,6 @@ void buildPlan(OpPassManager &passes, const PipelineSettings &settings) {
   addOnModel(passes, "verify-launches", verifyLaunches, settings.backends);
   addOnModel(passes, "insert-copies", insertCopies);
   addOnModel(passes, "plan-memory", planMemory, settings.backends);
-  addOnModel(passes, "predict-run", predictRun, settings.schedulers);
 }
 
 constexpr std::array kStages = {

@@ -14,7 +14,7 @@ static_assert(std::endian::native == std::endian::little, "the header is written
 
 /// Like PNG's, it does not survive a transfer that treats the file as text.
 inline constexpr std::string_view kMagic = "\x89TNN\r\n\x1a\n";
-inline constexpr uint64_t kVersion = 3;
+inline constexpr uint64_t kVersion = 1;
 /// The data section starts at a multiple of this, so that mapped weights can be imported.
 inline constexpr uint64_t kDataAlignment = 4096;
 

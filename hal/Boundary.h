@@ -1,6 +1,7 @@
 // Between Results and the two other ways to fail: the ABI's statuses and the SDK's exceptions.
 #pragma once
 
+#include "hal/PluginCall.h"
 #include "hal/Result.h"
 
 #include <tenon/sdk/Error.h>

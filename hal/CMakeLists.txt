@@ -26,6 +26,7 @@ add_library(tenon_hal SHARED
   DriverCache.cpp
   Executor.cpp
   ExecutorPool.cpp
+  Failover.cpp
   Files.cpp
   Lanes.cpp
   Library.cpp
@@ -34,6 +35,7 @@ add_library(tenon_hal SHARED
   Options.cpp
   Packing.cpp
   Plugin.cpp
+  PluginCall.cpp
   Ports.cpp
   Preferences.cpp
   Program.cpp
@@ -62,8 +64,9 @@ add_library(tenon_hal SHARED
   api/Workers.cpp
   "${schema_header}")
 add_library(Tenon::runtime ALIAS tenon_hal)
+# The C API only grows, so the soname never changes.
 set_target_properties(tenon_hal PROPERTIES
-  OUTPUT_NAME tenon VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  OUTPUT_NAME tenon VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_compile_definitions(tenon_hal PRIVATE BOOST_DLL_USE_STD_FS TENON_VERSION="${PROJECT_VERSION}")
 target_include_directories(tenon_hal
   PUBLIC "${PROJECT_SOURCE_DIR}" include PRIVATE "${PROJECT_BINARY_DIR}")
@@ -79,7 +82,7 @@ tenon_install(runtime tenon_hal)
 install(DIRECTORY include/ DESTINATION include COMPONENT runtime)
 set(abi "${PROJECT_SOURCE_DIR}/plugin_api/include/tenon/abi")
 install(FILES "${abi}/base.h" "${abi}/machine.h" DESTINATION include/tenon/abi COMPONENT runtime)
-write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(package/TenonConfig.cmake.in TenonConfig.cmake @ONLY)
 configure_file(package/tenon.pc.in tenon.pc @ONLY)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/TenonConfig.cmake"

@@ -1,5 +1,6 @@
 #include "hal/CompileOptions.h"
 
+#include "hal/Failover.h"
 #include "hal/Files.h"
 #include "hal/TargetSettings.h"
 #include "hal/Text.h"
@@ -66,13 +67,6 @@ Result<> configure(std::span<CompileRequest> requests, std::span<const std::stri
   return {};
 }
 
-Result<Compilation> compileVariant(const CompileRequest &request, const Warn &warn) {
-  TENON_TRY_ASSIGN(const Compiler *compiler, loadCompiler());
-  TENON_TRY_ASSIGN(Compilation compilation, compiler->compile(request));
-  std::ranges::for_each(compilation.warnings, warn);
-  return compilation;
-}
-
 std::string namesOf(std::span<const Target> targets) {
   std::vector<std::string> names;
   std::ranges::transform(targets, std::back_inserter(names), &Target::name);
@@ -116,6 +110,7 @@ Result<std::vector<Compilation>> compileVariants(const std::filesystem::path &mo
                                                  std::span<const CompileRequest> requests,
                                                  std::span<const DeclaredTensors> inputSets,
                                                  std::span<const Tensor> given, const Warn &warn) {
+  TENON_TRY_ASSIGN(const Compiler *compiler, loadCompiler());
   const bool isAlone = requests.size() * inputSets.size() == 1;
   std::vector<Compilation> compilations;
   for (const CompileRequest &common : requests) {
@@ -126,7 +121,7 @@ Result<std::vector<Compilation>> compileVariants(const std::filesystem::path &mo
       TENON_TRY(bindInputs(request, inputs, given));
       if (!isAlone && !request.dumpDirectory.empty())
         request.dumpDirectory /= fmt::format("variant-{}", index);
-      Result<Compilation> compiled = compileVariant(request, warn);
+      Result<Compilation> compiled = compileOrDrop(*compiler, request, warn);
       if (!isAlone)
         compiled =
             withContext(std::move(compiled), "variant {} ({})", index, namesOf(request.targets));

@@ -43,6 +43,22 @@ struct Pin {
   Target target;
 };
 
+/// Has a model give its intermediate values instead of its outputs. A stage is one of its nodes, or
+/// in .mlir text one op; they are numbered in order.
+struct Probe {
+  /// If set, the model ends after this stage, and gives just what the rest would read. So all
+  /// before is fused as usual. Otherwise it gives the results of every stage.
+  std::optional<size_t> lastStage;
+};
+
+/// Where one output of a probed model comes from.
+struct ProbedValue {
+  size_t stage = 0;
+  Program::Node node;
+  /// Those in the body of a loop or a branch.
+  std::vector<Program::Node> inner;
+};
+
 struct CompileRequest {
   /// An .onnx file, or .mlir text in the `tn` dialect.
   std::filesystem::path model;
@@ -60,6 +76,7 @@ struct CompileRequest {
   bool isInfluenced = true;
   Search search = Search::Quick;
   Precision precision = Precision::Fp32;
+  std::optional<Probe> probe;
   /// Each is unused if empty.
   std::filesystem::path cacheDirectory;
   std::filesystem::path dumpDirectory;
@@ -82,6 +99,8 @@ struct Compilation {
   std::vector<StageTime> stages;
   /// Of those and all else.
   double seconds = 0;
+  /// With a probe, one for each output.
+  std::vector<ProbedValue> probed;
 };
 
 /// Thread-safe.
@@ -93,6 +112,12 @@ public:
   /// Says whether the model allows the request's input shapes, for far less than `compile` costs.
   virtual Result<> canImport(const CompileRequest &request) const = 0;
   virtual Result<Compilation> compile(const CompileRequest &request) const = 0;
+  /// Validates a target's compiler: its tables, native half, dialect and rules.
+  virtual Result<> check(const Target &target) const = 0;
+  /// The outputs by the definitions of the primitives, slowly and on no target. The shapes must be
+  /// fixed.
+  virtual Result<std::vector<Tensor>> evaluate(const CompileRequest &request,
+                                               std::span<const Tensor> inputs) const = 0;
 };
 
 /// The compiler library's one exported function.

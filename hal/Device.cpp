@@ -17,20 +17,32 @@ struct OpenDevice {
 
   OpenDevice(Target opened, const TenonDriverTable &table, TenonDevice *raw)
       : target(std::move(opened)), driver(table), handle(raw, table.close_device) {}
+  OpenDevice(const OpenDevice &) = delete;
+  OpenDevice &operator=(const OpenDevice &) = delete;
+
+  ~OpenDevice() {
+    const PluginCall inPlugin(target.plugin->name(), "close_device");
+    handle.reset();
+  }
 
   const sdk::Memory &memory() const { return target.machine.memories.front(); }
 
   template <typename Entry, typename... Args>
-  Result<> call(Entry TenonDriverTable::*entry, Args... args) const {
+  Result<> call(std::string_view name, Entry TenonDriverTable::*entry, Args... args) const {
+    const PluginCall inPlugin(target.plugin->name(), name);
     Result<> outcome = callPlugin(driver.*entry, handle.get(), args...);
-    if (!outcome && outcome.error().status == TENON_ERROR_DEVICE_LOST)
+    const TenonStatus status = outcome ? TENON_OK : outcome.error().status;
+    if (status == TENON_ERROR_DEVICE_LOST)
       isLost = true;
+    if (status == TENON_ERROR_DEVICE_LOST || status == TENON_ERROR_INTERNAL)
+      outcome.error().culprit = target.plugin->name();
     return outcome;
   }
 };
 
 template <typename Raw>
 void Handle<Raw>::Deleter::operator()(Raw *raw) const {
+  const PluginCall inPlugin(device->target.plugin->name(), "releasing an object");
   release(device->handle.get(), raw);
 }
 
@@ -54,9 +66,10 @@ bool needsSynchronization(const sdk::Memory &memory) {
 /// Calls an entry whose last argument but the error receives a new handle.
 template <typename Object, typename Raw, typename Entry, typename... Args>
 Result<Object> create(const std::shared_ptr<const OpenDevice> &device,
-                      void (*release)(TenonDevice *, Raw *), Entry entry, Args... args) {
+                      void (*release)(TenonDevice *, Raw *), std::string_view name, Entry entry,
+                      Args... args) {
   Raw *raw = nullptr;
-  TENON_TRY(device->call(entry, args..., &raw));
+  TENON_TRY(device->call(name, entry, args..., &raw));
   return Object(device, raw, release);
 }
 
@@ -66,24 +79,25 @@ Result<std::byte *> Buffer::map() const {
   if (!device().memory().hasFlags(TENON_MEMORY_HOST_VISIBLE))
     return unsupported("the buffer is not visible to the host");
   void *host = nullptr;
-  TENON_TRY(device().call(&TenonDriverTable::map_buffer, get(), &host));
+  TENON_TRY(device().call("map_buffer", &TenonDriverTable::map_buffer, get(), &host));
   return static_cast<std::byte *>(host);
 }
 
 Result<> Buffer::flush(uint64_t offset, uint64_t size) const {
   if (!needsSynchronization(device().memory()))
     return {};
-  return device().call(&TenonDriverTable::flush_range, range(offset, size));
+  return device().call("flush_range", &TenonDriverTable::flush_range, range(offset, size));
 }
 
 Result<> Buffer::invalidate(uint64_t offset, uint64_t size) const {
   if (!needsSynchronization(device().memory()))
     return {};
-  return device().call(&TenonDriverTable::invalidate_range, range(offset, size));
+  return device().call("invalidate_range", &TenonDriverTable::invalidate_range,
+                       range(offset, size));
 }
 
 Result<> Semaphore::signal(uint64_t value) const {
-  return device().call(&TenonDriverTable::signal_semaphore, at(value));
+  return device().call("signal_semaphore", &TenonDriverTable::signal_semaphore, at(value));
 }
 
 Result<> Semaphore::wait(uint64_t value, Deadline deadline) const {
@@ -91,7 +105,7 @@ Result<> Semaphore::wait(uint64_t value, Deadline deadline) const {
   if (deadline)
     deadlineNs =
         std::max<int64_t>(std::chrono::nanoseconds(deadline->time_since_epoch()).count(), 0);
-  return device().call(&TenonDriverTable::wait_semaphore, at(value), deadlineNs);
+  return device().call("wait_semaphore", &TenonDriverTable::wait_semaphore, at(value), deadlineNs);
 }
 
 Command Command::launch(const Executable &executable, std::vector<TenonBufferRange> inputs,
@@ -124,7 +138,12 @@ Result<Device> Device::open(Target target, const sdk::DeviceOptions &options) {
   raw.flags = options.flags & driver.open_flags;
   raw.cache = driverCache();
   TenonDevice *handle = nullptr;
-  TENON_TRY(callPlugin(driver.open_device, machine.get(), &raw, &handle));
+  const std::string plugin = target.plugin->name();
+  const PluginCall inPlugin(plugin, "open_device");
+  if (Result<> opened = callPlugin(driver.open_device, machine.get(), &raw, &handle); !opened) {
+    opened.error().culprit = plugin;
+    return tl::unexpected(std::move(opened).error());
+  }
   return Device(std::make_shared<const OpenDevice>(std::move(target), driver, handle));
 }
 
@@ -142,8 +161,9 @@ bool Device::isLost() const {
 
 Result<Buffer> Device::allocate(uint64_t size) const {
   // Most vendors' APIs have no empty buffers.
-  return create<Buffer>(open_, open_->driver.release_buffer, &TenonDriverTable::allocate_buffer,
-                        kMainMemory, std::max<uint64_t>(size, 1));
+  return create<Buffer>(open_, open_->driver.release_buffer, "allocate_buffer",
+                        &TenonDriverTable::allocate_buffer, kMainMemory,
+                        std::max<uint64_t>(size, 1));
 }
 
 bool Device::canImport(const std::byte *host) const {
@@ -155,12 +175,13 @@ bool Device::canImport(const std::byte *host) const {
 Result<Buffer> Device::import(std::span<const std::byte> host) const {
   if (!canImport(host.data()))
     return unsupported("the device cannot import host memory at this address");
-  return create<Buffer>(open_, open_->driver.release_buffer, &TenonDriverTable::import_buffer,
-                        kMainMemory, const_cast<std::byte *>(host.data()), host.size());
+  return create<Buffer>(open_, open_->driver.release_buffer, "import_buffer",
+                        &TenonDriverTable::import_buffer, kMainMemory,
+                        const_cast<std::byte *>(host.data()), host.size());
 }
 
 Result<Executable> Device::load(std::span<const std::byte> binary) const {
-  return create<Executable>(open_, open_->driver.release_executable,
+  return create<Executable>(open_, open_->driver.release_executable, "load_executable",
                             &TenonDriverTable::load_executable, binary.data(), binary.size());
 }
 
@@ -175,12 +196,12 @@ Result<CommandList> Device::record(std::span<const Command> commands) const {
                    .input_count = command.inputCount,
                    .host = command.host,
                    .label = command.label.c_str()});
-  return create<CommandList>(open_, open_->driver.release_commands,
+  return create<CommandList>(open_, open_->driver.release_commands, "record_commands",
                              &TenonDriverTable::record_commands, raw.data(), raw.size());
 }
 
 Result<Semaphore> Device::createSemaphore() const {
-  return create<Semaphore>(open_, open_->driver.release_semaphore,
+  return create<Semaphore>(open_, open_->driver.release_semaphore, "create_semaphore",
                            &TenonDriverTable::create_semaphore);
 }
 
@@ -192,7 +213,7 @@ Result<> Device::submit(const CommandList &commands, const Submission &submissio
                             .wait_count = submission.waits.size(),
                             .signals = submission.signals.data(),
                             .signal_count = submission.signals.size()};
-  return open_->call(&TenonDriverTable::submit, &raw);
+  return open_->call("submit", &TenonDriverTable::submit, &raw);
 }
 
 Result<> Device::execute(std::span<const Command> commands) const {
@@ -220,7 +241,7 @@ Result<sdk::Profile> Device::takeProfile() const {
   Visited visited;
   const TenonProfileVisitor visitor{&visited, visitTotal, visitLaunch};
   if (open_->driver.take_profile)
-    TENON_TRY(open_->call(&TenonDriverTable::take_profile, &visitor));
+    TENON_TRY(open_->call("take_profile", &TenonDriverTable::take_profile, &visitor));
 
   sdk::Profile profile{std::move(visited.totals)};
   for (Result<sdk::LaunchRecord> &launch : visited.launches) {

@@ -107,6 +107,7 @@ Program::Launch readLaunch(const schema::Launch &source) {
                          readRanges(*source.outputs())};
   for (const schema::Node *node : *source.nodes())
     launch.nodes.push_back(readNode(*node));
+  launch.macs = source.macs();
   launch.predictedCycles = source.predicted_cycles();
   launch.predicted = readCost(*source.predicted());
   return launch;

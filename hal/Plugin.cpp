@@ -11,11 +11,6 @@
 namespace tenon::hal {
 namespace {
 
-bool isValidName(std::string_view name) {
-  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyz0123456789_";
-  return !name.empty() && name.find_first_not_of(kAllowed) == std::string_view::npos;
-}
-
 struct Entry {
   template <typename Function>
   Entry(std::string_view entryName, Function *function)
@@ -117,6 +112,15 @@ Result<const TenonPlugin *> start(const std::filesystem::path &library) {
 
 } // namespace
 
+Result<> checkPluginName(std::string_view name) {
+  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyz0123456789_";
+  if (name.empty() || name.find_first_not_of(kAllowed) != std::string_view::npos)
+    return fail("'{}' is not lower-case letters, digits and underscores", name);
+  if (name == "auto")
+    return fail("'auto' is reserved");
+  return {};
+}
+
 Result<std::shared_ptr<const Plugin>> Plugin::load(const std::filesystem::path &library) {
   auto plugin = std::make_shared<Plugin>();
   const auto read = [&]() -> Result<> {
@@ -124,6 +128,7 @@ Result<std::shared_ptr<const Plugin>> Plugin::load(const std::filesystem::path &
     plugin->path_ = std::filesystem::absolute(library, error);
     if (error)
       return fail("{}", error.message());
+    const PluginCall call(plugin->path_.native(), "its start");
     TENON_TRY_ASSIGN(const TenonPlugin *tables, start(plugin->path_));
     TENON_TRY(plugin->readTables(tables));
     return plugin->searches() ? Result<>() : plugin->enumerateMachines();
@@ -142,11 +147,10 @@ Result<> Plugin::readTables(const TenonPlugin *tables) {
                 plugin.abi_major, TENON_ABI_MAJOR);
   TENON_TRY(catchErrors([&] { sdk::checkExtensions(plugin.extensions); }));
 
+  abiMinor_ = plugin.abi_minor;
   name_ = sdk::readString(plugin.name);
-  if (!isValidName(name_))
-    return fail("its name '{}' is not lower-case letters, digits and underscores", name_);
-  if (name_ == "auto")
-    return fail("its name 'auto' is reserved");
+  if (const Result<> valid = checkPluginName(name_); !valid)
+    return fail("its name {}", valid.error().message);
   version_ = sdk::readString(plugin.version);
   if (version_.empty())
     return fail("it has no version");
@@ -170,6 +174,7 @@ Result<> Plugin::readTables(const TenonPlugin *tables) {
 }
 
 Result<> Plugin::enumerateMachines() const {
+  const PluginCall call(searches() ? std::string_view(name_) : "", "enumerate");
   TENON_TRY_ASSIGN(auto machines, collectMachines(description_.enumerate));
   for (const sdk::Machine &machine : machines) {
     if (std::ranges::count(machines, machine.variant, &sdk::Machine::variant) > 1)
@@ -201,6 +206,7 @@ Result<> Plugin::checkDriverFor(const sdk::Machine &machine) const {
 Result<sdk::Machine> Plugin::describe(const std::string &variant) const {
   if (!describesVariants())
     return fail("its plugin describes no other variants");
+  const PluginCall call(name_, "describe");
   return collectMachine(description_.describe, variant.c_str());
 }
 
@@ -212,6 +218,7 @@ Result<std::vector<sdk::Option>> Plugin::listOptions(const sdk::Machine &machine
   };
   Visited visited;
   const TenonOptionVisitor visitor{&visited, visit};
+  const PluginCall call(name_, "listing its options");
   if (options_.list)
     TENON_TRY(callPlugin(options_.list, sdk::MachineView(machine).get(), &visitor));
 
@@ -226,6 +233,7 @@ Result<sdk::Machine> Plugin::applyOptions(const sdk::Machine &machine,
                                           std::span<const sdk::Option> options) const {
   std::vector<TenonOption> raw(options.size());
   std::ranges::transform(options, raw.begin(), sdk::viewOption);
+  const PluginCall call(name_, "applying its options");
   return collectMachine(options_.apply, sdk::MachineView(machine).get(), raw.data(), raw.size());
 }
 

@@ -16,6 +16,9 @@
 
 namespace tenon::hal {
 
+/// An error starts with the name.
+Result<> checkPluginName(std::string_view name);
+
 /// Thread-safe. The library's code stays mapped until the process ends.
 class Plugin {
 public:
@@ -25,6 +28,8 @@ public:
 
   const std::string &name() const { return name_; }
   const std::string &version() const { return version_; }
+  /// Of the ABI that it was built for, whose major version is the host's.
+  uint32_t abiMinor() const { return abiMinor_; }
   /// Absolute.
   const std::filesystem::path &path() const { return path_; }
 
@@ -59,6 +64,7 @@ private:
 
   std::string name_;
   std::string version_;
+  uint32_t abiMinor_ = 0;
   std::filesystem::path path_;
   mutable std::once_flag searched_;
   mutable std::vector<sdk::Machine> machines_;

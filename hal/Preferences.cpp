@@ -57,14 +57,13 @@ Result<> Preferences::admit(const Program &variant, const Registry &registry) co
     return std::ranges::any_of(
         targets, [&](const std::string &typed) { return means(typed, compiled, registry); });
   };
-  // A device that it was not compiled for has only what fell back or was pinned.
-  const auto isUnwanted = [&](const Program::Device &device) {
-    return std::ranges::count(variant.targets, device.name()) != 0 && !isNamed(device.name());
-  };
-  if (std::ranges::none_of(variant.targets, isNamed) ||
-      std::ranges::any_of(variant.devices, isUnwanted))
+  if (std::ranges::none_of(variant.targets, isNamed))
     return fail("it is for {} and not for {}", fmt::join(variant.targets, ","),
                 fmt::join(targets, ","));
+  // A device that it was not compiled for has only what fell back or was pinned.
+  for (const Program::Device &device : variant.devices)
+    if (std::ranges::count(variant.targets, device.name()) != 0 && !isNamed(device.name()))
+      return fail("it places nodes on {}, which --target does not name", device.name());
   for (const Program::Device &device : variant.devices)
     for (const std::string &typed : targets)
       TENON_TRY(checkDescription(typed, device, registry));

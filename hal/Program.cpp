@@ -176,6 +176,17 @@ std::string targetName(std::string_view plugin, const sdk::Machine &machine) {
                                  : fmt::format("{}:{}", plugin, machine.variant);
 }
 
+uint32_t *targetOf(Program::Step &step) {
+  if (auto *jump = std::get_if<Program::Jump>(&step))
+    return &jump->target;
+  auto *branch = std::get_if<Program::Branch>(&step);
+  return branch ? &branch->target : nullptr;
+}
+
+const uint32_t *targetOf(const Program::Step &step) {
+  return targetOf(const_cast<Program::Step &>(step));
+}
+
 std::vector<Fallback> fallbacksOf(const Program &program) {
   std::vector<Fallback> fallbacks;
   std::map<Program::Node, size_t> places;

@@ -83,6 +83,8 @@ struct Program {
     /// What the plugin's cost model expects it to take; 0 if it was not asked.
     uint64_t predictedCycles = 0;
     Cost predicted;
+    /// The multiply-accumulates of its products, at the bounds.
+    uint64_t macs = 0;
   };
 
   /// A copy, between devices or within one.
@@ -184,6 +186,10 @@ struct Program {
 inline bool overlapsAny(const Program::Range &range, std::span<const Program::Range> others) {
   return std::ranges::any_of(others, [&](const auto &other) { return range.overlaps(other); });
 }
+
+/// The step that a jump or a branch may go to; null for any other step.
+uint32_t *targetOf(Program::Step &step);
+const uint32_t *targetOf(const Program::Step &step);
 
 /// A node that went to the host, with the reasons of all the requested targets.
 struct Fallback {

@@ -5,14 +5,6 @@
 namespace tenon::hal {
 namespace {
 
-std::optional<uint32_t> targetOf(const Program::Step &step) {
-  if (const auto *jump = std::get_if<Program::Jump>(&step))
-    return jump->target;
-  if (const auto *branch = std::get_if<Program::Branch>(&step))
-    return branch->target;
-  return std::nullopt;
-}
-
 /// "conv1, relu1".
 std::string labelOf(const Program::Launch &launch) {
   std::vector<std::string_view> names;
@@ -77,7 +69,7 @@ private:
     const std::vector<Program::Step> &steps = program_.steps;
     std::map<uint32_t, size_t> blockAt;
     for (const Program::Step &step : steps)
-      if (const std::optional<uint32_t> target = targetOf(step))
+      if (const uint32_t *target = targetOf(step))
         blockAt[*target] = 0;
 
     for (; step_ <= steps.size(); ++step_) {

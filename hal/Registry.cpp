@@ -47,10 +47,14 @@ Registry::Paths Registry::defaultDirectories() {
   return directories;
 }
 
-Result<Registry> Registry::discover(const Paths &libraries, const Paths &directories) {
+Result<Registry> Registry::discover(const Paths &libraries, const Paths &directories,
+                                    std::vector<std::string> shunned) {
   Registry registry;
+  registry.shunned_ = std::move(shunned);
   for (const fs::path &library : libraries) {
-    TENON_TRY_ASSIGN(auto plugin, Plugin::load(library));
+    TENON_TRY_ASSIGN(auto plugin, registry.load(library));
+    if (!plugin)
+      continue;
     const auto earlier = registry.find(plugin->name());
     if (!earlier)
       registry.plugins_.push_back(std::move(plugin));
@@ -65,6 +69,14 @@ Result<Registry> Registry::discover(const Paths &libraries, const Paths &directo
   return registry;
 }
 
+Result<std::shared_ptr<const Plugin>> Registry::load(const fs::path &library) const {
+  if (std::error_code ignored;
+      std::ranges::count(shunned_, fs::absolute(library, ignored).string()) != 0)
+    return nullptr;
+  TENON_TRY_ASSIGN(auto plugin, Plugin::load(library));
+  return std::ranges::count(shunned_, plugin->name()) != 0 ? nullptr : plugin;
+}
+
 void Registry::search(const fs::path &directory, size_t explicitCount) {
   const auto report = [&](std::string problem) {
     if (std::ranges::find(problems_, problem) == problems_.end())
@@ -75,11 +87,13 @@ void Registry::search(const fs::path &directory, size_t explicitCount) {
     return report(libraries.error().message);
 
   for (const fs::path &library : *libraries) {
-    auto plugin = Plugin::load(library);
+    auto plugin = load(library);
     if (!plugin) {
       report(plugin.error().message);
       continue;
     }
+    if (!*plugin)
+      continue;
     const std::string &name = (*plugin)->name();
     const auto earlier = std::ranges::find(plugins_, name, &Plugin::name);
     if (earlier == plugins_.end())

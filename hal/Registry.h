@@ -26,9 +26,11 @@ public:
 
   /// Loads `libraries`, and every tenon-NAME.so directly in `directories`. A fault in one of
   /// `libraries` is an error, and each replaces a discovered plugin of its name. A fault in a
-  /// discovered one goes to `problems`.
+  /// discovered one goes to `problems`. A plugin whose name or absolute path is in `shunned` is
+  /// left out.
   static Result<Registry> discover(const Paths &libraries = {},
-                                   const Paths &directories = defaultDirectories());
+                                   const Paths &directories = defaultDirectories(),
+                                   std::vector<std::string> shunned = {});
 
   /// One message for each library or folder that discovery had to pass over.
   const std::vector<std::string> &problems() const { return problems_; }
@@ -53,6 +55,8 @@ public:
 
 private:
   std::shared_ptr<const Plugin> find(std::string_view name) const;
+  /// Null for a plugin that is shunned.
+  Result<std::shared_ptr<const Plugin>> load(const std::filesystem::path &library) const;
   void search(const std::filesystem::path &directory, size_t explicitCount);
   Result<std::vector<Target>> automaticTargets() const;
   std::string knownTargets() const;
@@ -60,6 +64,7 @@ private:
 
   std::vector<std::shared_ptr<const Plugin>> plugins_;
   std::vector<std::string> problems_;
+  std::vector<std::string> shunned_;
 };
 
 } // namespace tenon::hal

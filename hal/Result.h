@@ -16,6 +16,8 @@ namespace tenon::hal {
 struct Error {
   std::string message;
   TenonStatus status = TENON_ERROR_INVALID_ARGUMENT;
+  /// The name of the plugin that is at fault or whose device is gone, if another might do better.
+  std::string culprit;
 };
 
 template <typename T = void>

@@ -2,6 +2,7 @@
 
 #include "hal/Arguments.h"
 #include "hal/Declarations.h"
+#include "hal/Failover.h"
 #include "hal/Storage.h"
 
 #include <algorithm>
@@ -50,11 +51,28 @@ Result<> Runner::run(std::span<const Tensor> inputs, std::vector<Tensor> &output
   TENON_TRY_ASSIGN(Shared variant, obtain(inputs));
   TENON_TRY(checkOutputs(variant->program, outputs));
   Result<> outcome = run(*variant, inputs, outputs);
-  if (outcome || !variant->isGuess || overwritesInput(inputs, outputs))
+  if (outcome)
     return outcome;
+  const bool hasDropped = drop(outcome.error());
+  if (overwritesInput(inputs, outputs) || !(hasDropped || variant->isGuess))
+    return outcome;
+  if (hasDropped)
+    return run(inputs, outputs);
   // Bounds can fail a call that the model allows: they rule out some ways to broadcast, for one.
   TENON_TRY_ASSIGN(variant, obtain(inputs, &outcome.error()));
   return run(*variant, inputs, outputs);
+}
+
+Warn Runner::deferWarning() {
+  return [this](const std::string &warning) { warnings_.push_back(warning); };
+}
+
+bool Runner::drop(const Error &cause) {
+  const std::scoped_lock lock(compiling_, mutex_);
+  if (!dropCulprit(request_, cause, deferWarning()))
+    return false;
+  variants_.clear();
+  return true;
 }
 
 Runner::Shared Runner::find(std::span<const Tensor> inputs, bool mayBeGuess) {
@@ -121,9 +139,8 @@ Result<Runner::Shared> Runner::specialize(std::span<const Tensor> inputs, const 
 
 Result<Runner::Shared> Runner::compile(ShapePolicy::Bindings bindings, bool isGuess) {
   request_.inputs = std::move(bindings);
-  TENON_TRY_ASSIGN(Compilation compilation, compiler_->compile(request_));
+  TENON_TRY_ASSIGN(Compilation compilation, compileOrDrop(*compiler_, request_, deferWarning()));
   ++compilations_;
-  warnings_.insert(warnings_.end(), compilation.warnings.begin(), compilation.warnings.end());
 
   const std::scoped_lock lock(mutex_);
   variants_.remove_if(

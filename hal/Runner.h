@@ -38,6 +38,10 @@ private:
   };
   using Shared = std::shared_ptr<Variant>;
 
+  Warn deferWarning();
+  /// Returns whether it could give up a device that failed, and the programs that may need it.
+  bool drop(const Error &cause);
+
   Shared find(std::span<const Tensor> inputs, bool mayBeGuess);
   /// With a `cause`, which is why a guess failed, the variant is no guess.
   Result<Shared> obtain(std::span<const Tensor> inputs, const Error *cause = nullptr);

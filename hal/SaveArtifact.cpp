@@ -148,7 +148,7 @@ private:
     const auto nodes = write(launch.nodes);
     const schema::Cost predicted = write(launch.predicted);
     return schema::CreateLaunchDirect(builder_, launch.executable, &inputs, &outputs, &nodes,
-                                      launch.predictedCycles, &predicted);
+                                      launch.predictedCycles, &predicted, launch.macs);
   }
 
   Offset<schema::Transfer> write(const Program::Transfer &transfer) {

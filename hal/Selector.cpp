@@ -1,6 +1,7 @@
 #include "hal/Selector.h"
 
 #include "hal/Arguments.h"
+#include "hal/Declarations.h"
 
 #include <fmt/ranges.h>
 
@@ -92,7 +93,7 @@ Result<size_t> Selector::run(std::span<const Tensor> inputs, std::vector<Tensor>
                              RunProfile *profile) {
   while (true) {
     std::unique_lock lock(mutex_);
-    const Result<size_t> variant = pick(inputs);
+    Result<size_t> variant = pick(inputs);
     const std::shared_ptr<ExecutorPool> executors = variant ? states_[*variant].executors : nullptr;
     deliverWarnings(lock);
     if (!variant)
@@ -131,9 +132,8 @@ std::string Selector::whyPassedOver(size_t variant, size_t winner, Inputs inputs
     return serves.error().message;
   if (chosen_ == winner)
     return fmt::format("{} was chosen", nameVariant(variants(), winner));
-  if (std::ranges::find(ranking_, variant) < std::ranges::find(ranking_, winner) &&
-      (preferences_.wantsStandIns || *standingOf(variant) == standingOf(winner).value_or(false)))
-    return "it takes other inputs";
+  if (!inputs && signatureOf(variants()[variant]).inputs != signatureOf(variants()[winner]).inputs)
+    return "it is for other shapes";
   const Result<bool> &rival = standingOf(winner);
   if (!preferences_.wantsStandIns && *standingOf(variant) && !rival.value_or(false))
     return "it would run on a simulator or a software GPU, and --target does not name it";

@@ -13,8 +13,11 @@ Result<std::string> Target::probe() const {
   TENON_TRY(plugin->checkDriverFor(machine));
   const sdk::MachineView view(machine);
   sdk::StringSink id;
-  TENON_TRY(callPlugin(plugin->driverTable()->probe, view.get(), id.get()));
-  return id.take();
+  const PluginCall call(plugin->name(), "probe");
+  Result<> found = callPlugin(plugin->driverTable()->probe, view.get(), id.get());
+  if (!found && found.error().status == TENON_ERROR_INTERNAL)
+    found.error().culprit = plugin->name();
+  return found.map([&] { return id.take(); });
 }
 
 Result<TenonDeviceKind> Target::kindHere() const {

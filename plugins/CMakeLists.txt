@@ -1,4 +1,7 @@
-set(TENON_PLUGINS cpu npu opencl vulkan CACHE STRING "The bundled plugins to build")
+# The default is not cached, so that a build tree picks up a plugin that is added.
+if(NOT DEFINED TENON_PLUGINS)
+  set(TENON_PLUGINS cpu example npu opencl vulkan)
+endif()
 
 foreach(plugin IN LISTS TENON_PLUGINS)
   add_subdirectory(${plugin})

@@ -13,7 +13,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_FORMAT = "clang-format-22"
 CLANG_TIDY = "clang-tidy-22"
-C_FAMILY = {".c", ".cpp", ".h"}
+C_FAMILY = {".c", ".cpp", ".h", ".hpp"}
+# What was released is never edited, whatever the rules have become.
+FROZEN = ROOT / "tests" / "frozen" / "v1"
 # Tests carry no annotations, but the model checks and benchmarks beside them are programs.
 UNTYPED_FOLDERS = [ROOT / "tests" / name for name in ("conformance", "lit", "unit")]
 
@@ -50,7 +52,7 @@ class ClangTidy:
         units = [
             source
             for source, inputs in self._inputs.items()
-            if wanted & inputs and not source.is_relative_to(self._build)
+            if wanted & inputs and not any(map(source.is_relative_to, (self._build, FROZEN)))
         ]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             return all(list(pool.map(self._check_unit, units)))
@@ -96,12 +98,14 @@ def main() -> int:
         if not path.is_file():
             parser.error(f"{path} is not a file")
 
+    files = [path for path in files if not path.is_relative_to(FROZEN)]
+    scripts = [path for path in files if path.suffix == ".js"]
     c_family = [path for path in files if path.suffix in C_FAMILY]
     python = [path for path in files if path.suffix == ".py"]
     typed = [path for path in python if not any(map(path.is_relative_to, UNTYPED_FOLDERS))]
     module = [sys.executable, "-m"]
     results = {
-        "clang-format": passes([CLANG_FORMAT, "--dry-run", "--Werror"], c_family),
+        "clang-format": passes([CLANG_FORMAT, "--dry-run", "--Werror"], c_family + scripts),
         "ruff check": passes([*module, "ruff", "check", "--quiet"], python),
         "ruff format": passes([*module, "ruff", "format", "--quiet", "--diff"], python),
         "mypy": passes([*module, "mypy", "--no-error-summary"], typed),

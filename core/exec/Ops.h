@@ -35,7 +35,7 @@ inline constexpr llvm::StringLiteral kRefusalsAttr = "exec.refusals";
 /// On an op that a plugin claimed, until it is scheduled: the MACs, the simple and the slow
 /// operations of what it replaced.
 inline constexpr llvm::StringLiteral kWorkAttr = "exec.work";
-/// On a scheduled kernel and on the planned model: the predicted nanoseconds and, if they are
+/// On a scheduled kernel and on its model: the predicted nanoseconds and, if they are
 /// known, joules.
 inline constexpr llvm::StringLiteral kCostAttr = "exec.cost";
 /// On a statement with a bounded loop: the map from symbols to the extent of each loop. In a
@@ -51,6 +51,10 @@ inline constexpr llvm::StringLiteral kCoresAttr = "exec.cores";
 inline constexpr llvm::StringLiteral kTimeAttr = "exec.nanoseconds";
 /// On a kernel's argument: every launch passes a constant.
 inline constexpr llvm::StringLiteral kConstantAttr = "exec.constant";
+/// On a kernel's argument: the most bytes that its plugin has encoded such a constant in.
+inline constexpr llvm::StringLiteral kEncodedBytesAttr = "exec.encoded_bytes";
+/// On a scheduled kernel that has products: their multiply-accumulates.
+inline constexpr llvm::StringLiteral kMacsAttr = "exec.macs";
 /// On the model: for each device, the fewest cycles in which it could do its part.
 inline constexpr llvm::StringLiteral kRooflineAttr = "exec.roofline_cycles";
 /// On a kernel that was scheduled into tiles: the cycles that the plugin's costs predict for it.

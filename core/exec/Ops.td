@@ -53,10 +53,15 @@ def Exec_BandAttr : AttrDef<Exec_Dialect, "Band"> {
 
 def Exec_RefusalAttr : AttrDef<Exec_Dialect, "Refusal"> {
   let mnemonic = "refusal";
-  let summary = "Why a requested target did not get a node, and whether the node then fell back";
+  let summary = "Why a requested target did not get a node";
+  let description = [{
+    With `fallback`, the node went to the host for want of a target. With `by_cost`, the target would
+    have taken it.
+  }];
   let parameters = (ins StringRefParameter<>:$node, StringRefParameter<>:$op,
                         StringRefParameter<>:$target, StringRefParameter<>:$reason,
                         DefaultValuedParameter<"bool", "false">:$fallback,
+                        DefaultValuedParameter<"bool", "false">:$by_cost,
                         StringRefParameter<"the Python file and line", [{""}]>:$source);
   let assemblyFormat = "`<` struct(params) `>`";
 }

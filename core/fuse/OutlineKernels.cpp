@@ -45,6 +45,7 @@ public:
     for (Operation *op : kernel.ops) {
       auto statement = dyn_cast<Statement>(op);
       isInProduct_ = statement && contractionFactors(statement);
+      isClaimed_ = !statement && !isa<tn::TnDialect, tensor::TensorDialect>(op->getDialect());
       internal_.map(op->getResults(), clone(op)->getResults());
     }
     for (int64_t number = 1; number < std::ssize(kernel.groups); ++number)
@@ -80,6 +81,9 @@ private:
 
   Value import(OpOperand &operand) {
     const Value outer = operand.get();
+    // A plugin counts on an argument for each operand, even for equal ones.
+    if (isClaimed_)
+      return addArgument(outer);
     if (internal_.contains(outer))
       return internal_.lookup(outer);
     if (isRematerialized(operand))
@@ -127,6 +131,7 @@ private:
   IRMapping arguments_;
   SmallVector<Value> inputs_;
   bool isInProduct_ = false;
+  bool isClaimed_ = false;
 };
 
 /// Keeps one of each distinct kernel, in the model's module.

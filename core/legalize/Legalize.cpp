@@ -22,12 +22,12 @@ public:
       return emitError(kernel.getLoc())
              << "target '" << backend.name() << "' cannot run a kernel: " << **refusal;
 
+    const hal::PluginCall call = backend.enter("its passes");
     OpPassManager pipeline(ModuleOp::getOperationName());
     if (failed(backend.addPasses(pipeline)))
       return failure();
     if (failed(runPipeline(pipeline, kernel)))
-      return emitError(kernel.getLoc())
-             << "plugin '" << backend.target().plugin->name() << "': its passes failed";
+      return backend.emitFault(kernel.getLoc()) << "its passes failed";
     return success();
   }
 };

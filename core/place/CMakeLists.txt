@@ -4,6 +4,6 @@ target_include_directories(tenon_workload PUBLIC "${PROJECT_SOURCE_DIR}")
 
 tenon_add_core_library(tenon_place
   SOURCES
-    Broker.cpp Capability.cpp Pins.cpp Place.cpp Quote.cpp RefusalLog.cpp Survey.cpp Transfers.cpp
-    WorkloadBuilder.cpp
+    Broker.cpp Capability.cpp Pins.cpp Place.cpp PredictRun.cpp Quote.cpp RefusalLog.cpp Survey.cpp
+    Transfers.cpp WorkloadBuilder.cpp
   LIBRARIES tenon_fuse tenon_lower tenon_workload)

@@ -32,6 +32,8 @@ bool Pins::matches(size_t pin, Operation *op) const {
   const auto fits = [&](StringRef text) {
     return text == pins_[pin].pattern || (globs_[pin] && globs_[pin]->match(text));
   };
+  if (exec::isControlFlow(op->getParentOp()) && matches(pin, op->getParentOp()))
+    return true;
   return llvm::any_of(nodesOf(op), [&](const tn::SourceNode &node) {
     return fits(node.name) || fits(node.opType);
   });

@@ -13,7 +13,7 @@ public:
   /// `pins` must outlive it.
   explicit Pins(llvm::ArrayRef<Wishes::Pin> pins);
 
-  /// The last that matches a node which `op` was made from, or null.
+  /// The last that matches a node which `op` was made from, or a branch or loop around it; or null.
   const Wishes::Pin *pinOf(mlir::Operation *op) const;
 
   /// Fails, with an error, if a pin matches no op. Otherwise it hides each pinned op from the rules

@@ -17,4 +17,8 @@ namespace tenon {
 mlir::LogicalResult placeNodes(mlir::func::FuncOp main, const Backends &backends,
                                llvm::ArrayRef<Scheduler> schedulers, const Wishes &wishes);
 
+/// Once the kernels are scheduled, records on the model what a run is predicted to cost. Each
+/// launch counts once, even in a branch or a loop.
+mlir::LogicalResult predictRun(mlir::func::FuncOp main, llvm::ArrayRef<Scheduler> schedulers);
+
 } // namespace tenon

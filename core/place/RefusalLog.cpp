@@ -19,7 +19,7 @@ void RefusalLog::add(ArrayRef<tn::SourceNode> nodes, unsigned device, const Entr
   for (const tn::SourceNode &node : nodes) {
     Entry &kept =
         entries_[tn::nodeLocation(context_, node)].try_emplace(device, entry).first->second;
-    if (std::pair(entry.isFallback, entry.weight) >= std::pair(kept.isFallback, kept.weight))
+    if (entry.weight() >= kept.weight())
       kept = entry;
   }
 }
@@ -40,9 +40,9 @@ void RefusalLog::recordOn(ModuleOp model, const Backends &backends) const {
   for (const auto &[location, entries] : llvm::reverse(entries_)) {
     const tn::SourceNode node = tn::sourceNodes(location).front();
     for (const auto &[device, entry] : entries)
-      refusals.push_back(exec::RefusalAttr::get(context_, node.name, node.opType,
-                                                backends[device].name(), entry.reason,
-                                                entry.isFallback, tn::formatLine(node)));
+      refusals.push_back(exec::RefusalAttr::get(
+          context_, node.name, node.opType, backends[device].name(), entry.reason, entry.isFallback,
+          entry.cost.has_value(), tn::formatLine(node)));
   }
   if (!refusals.empty())
     model->setAttr(exec::kRefusalsAttr, ArrayAttr::get(context_, refusals));

@@ -19,8 +19,11 @@ public:
   struct Entry {
     std::string reason;
     bool isFallback = false;
-    /// A node may be several ops. Of their reasons it keeps a fallback's, and then the weightiest.
-    double weight = HUGE_VAL;
+    /// Set if costs decided: what the op costs where it went.
+    std::optional<double> cost;
+
+    /// A node may be several ops. It keeps the reason of the weightiest.
+    std::pair<bool, double> weight() const { return {isFallback, cost.value_or(HUGE_VAL)}; }
   };
 
   explicit RefusalLog(mlir::MLIRContext *context) : context_(context) {}

@@ -29,6 +29,17 @@ void markWanted(Operation *op, unsigned device) {
         markWanted(&inner, device);
 }
 
+void record(RefusalLog &log, Operation *op, unsigned device, RefusalLog::Entry entry) {
+  log.add(nodesOf(op), device, entry);
+  if (!exec::isControlFlow(op))
+    return;
+  entry.reason.insert(0, "it moves with its whole branch or loop; ");
+  op->walk([&](Operation *inner) {
+    if (inner->hasAttr(exec::kWantedAttr) && inner->getLoc() != op->getLoc())
+      log.add(nodesOf(inner), device, entry);
+  });
+}
+
 class Surveyor {
 public:
   Surveyor(func::FuncOp main, ArrayRef<Scheduler> schedulers, const Wishes &wishes,
@@ -54,7 +65,7 @@ public:
       markWanted(ops_[node], placement[node]);
       for (const unsigned device : llvm::seq(wishes_.requestedCount))
         if (device != placement[node])
-          log.add(nodesOf(ops_[node]), device, whyNot(node, device, placement, predictor));
+          record(log, ops_[node], device, whyNot(node, device, placement, predictor));
     }
     return success();
   }
@@ -175,7 +186,7 @@ private:
     Placement moved = placement;
     moved[node] = device;
     if (!predictor.settle(moved) || moved[node] != device)
-      return {.reason = "it is bound to a neighbour's kernel", .weight = -1};
+      return {.reason = "it is bound to a neighbour's kernel", .cost = 0};
     const Price here = predictor.priceOf(node, placement);
     return {.reason =
                 fmt::format("by cost: {} there against {} on {}, and with the copies {} for the "
@@ -183,7 +194,7 @@ private:
                             format(predictor.priceOf(node, moved)), format(here),
                             advisor(placement[node]).backend().name(),
                             format(predictor.predict(moved).run), format(whole_)),
-            .weight = here.in(objective_)};
+            .cost = here.in(objective_)};
   }
 
   func::FuncOp main_;

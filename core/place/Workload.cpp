@@ -39,7 +39,8 @@ Price Predictor::priceOf(unsigned index, const Placement &placement) const {
   };
   const auto comesFromNeighbour = [&](unsigned input) {
     const std::optional<unsigned> producer = workload_.tensors[input].producer;
-    return producer && canShareWith(*producer);
+    return producer && workload_.nodes[*producer].fusion != Workload::Fusion::IntoReaders &&
+           canShareWith(*producer);
   };
   const auto goesToNeighbours = [&](unsigned output) {
     const Workload::Tensor &tensor = workload_.tensors[output];
@@ -62,7 +63,8 @@ Predictor::Prediction Predictor::predict(const Placement &placement) {
     const unsigned device = placement[index];
     for (const unsigned input : workload_.nodes[index].inputs) {
       double &uploadTime = uploadTimes_[input * deviceCount + device];
-      if (uploadTime == kNoUpload)
+      if (uploadTime == kNoUpload ||
+          (!workload_.tensors[input].producer && workload_.worksInPlace[device]))
         continue;
       clocks_[device] = std::max(clocks_[device], uploadTime);
       spend(device, workload_.tensors[input].uploads[device]);
@@ -73,7 +75,7 @@ Predictor::Prediction Predictor::predict(const Placement &placement) {
       send(output, device, placement);
   }
   for (const Workload::Tensor &tensor : workload_.tensors)
-    if (tensor.isOutput && tensor.producer)
+    if (tensor.isOutput && tensor.producer && !workload_.worksInPlace[placement[*tensor.producer]])
       spend(placement[*tensor.producer], tensor.downloads[placement[*tensor.producer]]);
   for (const double clock : clocks_)
     prediction_.run.nanoseconds = std::max(prediction_.run.nanoseconds, clock);

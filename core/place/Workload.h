@@ -27,7 +27,7 @@ struct Workload {
   /// When a node needs no kernel of its own.
   enum class Fusion : uint8_t {
     Never,
-    /// If one of its producers is on its device.
+    /// If one of its producers is on its device, and is no mere change of layout.
     AfterProducer,
     /// If all of its readers are. Otherwise it is a change of layout that must be carried out.
     IntoReaders,
@@ -59,12 +59,14 @@ struct Workload {
     std::optional<unsigned> producer;
     std::vector<unsigned> readers;
     bool isOutput = false;
-    /// For each device.
+    /// For each device: from and to another, or the caller.
     std::vector<Price> uploads;
     std::vector<Price> downloads;
   };
 
   unsigned deviceCount = 0;
+  /// For each device: whether it works in the caller's memory, so that inputs and outputs are free.
+  std::vector<bool> worksInPlace;
   /// In program order.
   std::vector<Node> nodes;
   std::vector<Tensor> tensors;
@@ -91,7 +93,7 @@ public:
 
   /// These need a settled placement that has an option for each node.
   Prediction predict(const Placement &placement);
-  Price priceOf(unsigned node, const Placement &placement) const;
+  Price priceOf(unsigned index, const Placement &placement) const;
 
 private:
   /// Stands for a tensor that is on the device already, or does not go there.

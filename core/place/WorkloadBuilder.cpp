@@ -12,6 +12,11 @@ namespace tenon {
 WorkloadBuilder::WorkloadBuilder(func::FuncOp main, ArrayRef<Scheduler> schedulers)
     : main_(main), schedulers_(schedulers) {
   workload_.deviceCount = schedulers.size();
+  constexpr uint32_t kShares =
+      TENON_MEMORY_IMPORT | TENON_MEMORY_HOST_VISIBLE | TENON_MEMORY_HOST_COHERENT;
+  for (const Scheduler &scheduler : schedulers)
+    workload_.worksInPlace.push_back(
+        scheduler.advisor().machine().memories.front().hasFlags(kShares));
   for (const Value input : main.getArguments())
     addTensor(input, std::nullopt);
 }
@@ -61,8 +66,17 @@ std::optional<unsigned> WorkloadBuilder::findTensor(Value value) const {
     return findTensor(transfer.getSource());
   if (auto fence = value.getDefiningOp<UnrealizedConversionCastOp>())
     return findTensor(fence.getOperand(0));
-  const auto found = tensors_.find(value);
-  return found != tensors_.end() ? std::optional(found->second) : std::nullopt;
+  if (const auto found = tensors_.find(value); found != tensors_.end())
+    return found->second;
+
+  if (const auto carried = dyn_cast<BlockArgument>(value))
+    return findTensor(carried.getOwner()->getParentOp()->getOperand(carried.getArgNumber()));
+  const auto result = cast<OpResult>(value);
+  for (Region &region : result.getOwner()->getRegions())
+    if (const auto yielded =
+            findTensor(region.front().getTerminator()->getOperand(result.getResultNumber())))
+      return yielded;
+  return std::nullopt;
 }
 
 } // namespace tenon

@@ -21,7 +21,8 @@ public:
 
 private:
   void addTensor(mlir::Value value, std::optional<unsigned> producer);
-  /// Looks through reshapes and transfers. Nothing for a constant, or what no node made.
+  /// Looks through reshapes and transfers, and into the branches and loops that are not nodes.
+  /// Nothing for a constant.
   std::optional<unsigned> findTensor(mlir::Value value) const;
 
   mlir::func::FuncOp main_;

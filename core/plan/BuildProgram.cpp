@@ -60,6 +60,8 @@ private:
       step.outputs.push_back(rangeWritten(output));
     step.nodes = nodesUnder(launch);
     step.predicted = exec::costOf(kernel);
+    if (auto macs = kernel->getAttrOfType<IntegerAttr>(exec::kMacsAttr))
+      step.macs = macs.getInt();
     if (auto cycles = kernel->getAttrOfType<IntegerAttr>(exec::kPredictedAttr))
       step.predictedCycles = cycles.getInt();
     append(std::move(step));

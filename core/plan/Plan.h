@@ -1,11 +1,13 @@
 // The plan stage, and the step from its IR to what the runtime replays.
 #pragma once
 
-#include "core/schedule/Scheduler.h"
+#include "core/target/Backend.h"
 #include "hal/Program.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/AsmState.h>
+
+#include <list>
 
 namespace tenon {
 
@@ -24,10 +26,6 @@ void insertCopies(mlir::func::FuncOp main);
 /// them.
 void planMemory(mlir::func::FuncOp main, const Backends &backends);
 
-/// Records on the model what a run is predicted to cost, by its kernels' costs and its transfers.
-/// Each launch counts once, even in a branch or a loop.
-mlir::LogicalResult predictRun(mlir::func::FuncOp main, llvm::ArrayRef<Scheduler> schedulers);
-
 /// The model's nodes that `root` and the ops in it were made from, in order.
 std::vector<hal::Program::Node> nodesUnder(mlir::Operation *root);
 
@@ -35,5 +33,10 @@ std::vector<hal::Program::Node> nodesUnder(mlir::Operation *root);
 /// that it uses. It points into the model, its context, and the blobs added to `constants`.
 hal::Program buildProgram(mlir::func::FuncOp main, const Backends &backends,
                           std::vector<mlir::AsmResourceBlob> &constants);
+
+/// Has each plugin that links join its device's consecutive launches into one. The program then
+/// points into the strings added to `binaries` too.
+mlir::LogicalResult linkLaunches(hal::Program &program, const Backends &backends,
+                                 std::list<std::string> &binaries);
 
 } // namespace tenon

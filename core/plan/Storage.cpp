@@ -16,6 +16,12 @@ OpOperand *predecessorOf(OpResult result) {
 
 } // namespace
 
+StepDevices::StepDevices(func::FuncOp main) : kernels_(main->getParentOp()) {
+  auto kernels = main->getParentOfType<ModuleOp>().getOps<ModuleOp>();
+  if (!kernels.empty())
+    spareDevice_ = exec::deviceOf(*kernels.begin());
+}
+
 unsigned StepDevices::writtenOn(OpResult result) const {
   Operation *step = result.getOwner();
   if (auto transfer = dyn_cast<exec::TransferOp>(step))
@@ -34,7 +40,7 @@ unsigned StepDevices::readOn(OpOperand &operand) const {
   // An input of the model or a constant is wherever it is needed.
   if (isa<exec::TransferOp, tn::LoopOp>(reader))
     return writtenOn(reader->getOpResult(operand.getOperandNumber()));
-  return 0;
+  return spareDevice_;
 }
 
 OpResult successorOf(OpOperand &operand) {

@@ -9,7 +9,7 @@ namespace tenon {
 
 class StepDevices {
 public:
-  explicit StepDevices(mlir::func::FuncOp main) : kernels_(main->getParentOp()) {}
+  explicit StepDevices(mlir::func::FuncOp main);
 
   mlir::ModuleOp kernelOf(exec::LaunchOp launch) const {
     return kernels_.lookup<mlir::ModuleOp>(launch.getKernel());
@@ -22,6 +22,8 @@ public:
 
 private:
   mlir::SymbolTable kernels_;
+  /// For what no kernel reads. It is one that the program needs anyway.
+  unsigned spareDevice_ = 0;
 };
 
 /// The result that overwrites the operand's memory, or null. A loop takes over its initial values,

@@ -22,13 +22,32 @@ LogicalResult reportMisfit(const Chain &chain, const Advisor &advisor) {
   return error << "'" << target << "' asks for loops, but describes no vector engine or registers";
 }
 
+void recordMacs(ModuleOp kernel, uint64_t macs) {
+  if (macs != 0)
+    kernel->setAttr(exec::kMacsAttr, Builder(kernel).getI64IntegerAttr(static_cast<int64_t>(macs)));
+}
+
+uint64_t countMacs(ArrayRef<Chain> chains) {
+  uint64_t macs = 0;
+  for (const Chain &chain : chains)
+    for (const LoopNest &nest : chain)
+      macs += workOf(nest, nest.extents).macs;
+  return macs;
+}
+
 /// For a kernel that is one sequential primitive or one claimed op.
 LogicalResult predictWhole(ModuleOp kernel, const Advisor &advisor) {
   for (auto function : kernel.getOps<func::FuncOp>()) {
     for (Operation &op : function.front().without_terminator()) {
       if (!tn::isSequential(&op) && !advisor.backend().owns(&op))
         continue;
-      exec::setCost(kernel, advisor.kernelPrice(estimateWork(&op)));
+      TenonGroupWork work = estimateWork(&op);
+      for (const BlockArgument argument : function.getArguments())
+        if (const auto encoded = function.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(),
+                                                                        exec::kEncodedBytesAttr))
+          work.bytes += encoded.getInt() - tn::tensorBytes(cast<ShapedType>(argument.getType()));
+      exec::setCost(kernel, advisor.kernelPrice(work));
+      recordMacs(kernel, work.macs);
       op.removeAttr(exec::kWorkAttr);
     }
   }
@@ -72,6 +91,7 @@ LogicalResult scheduleKernel(ModuleOp kernel, const Scheduler &scheduler, hal::S
       chosen = scheduler.refine(nest, chosen, search);
     itsSchedule.attach(chain);
   }
+  recordMacs(kernel, countMacs(chains));
   // The kernel's time is that of the quick search's schedules.
   exec::setCost(kernel, {schedule.nanoseconds, predictJoules(chains, advisor)});
   if (advisor.machine().level == TENON_LEVEL_TILE && search == hal::Search::Quick) {

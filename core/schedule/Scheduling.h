@@ -7,6 +7,9 @@
 
 namespace tenon {
 
+/// Passes each claimed op its constants in the form that its plugin wants, if that has an encoder.
+mlir::LogicalResult encodeConstants(mlir::func::FuncOp main, const Backends &backends);
+
 /// Records the schedule of each of the kernel's chains, and the cost that the quick search
 /// predicts: at tile level, in cycles too.
 mlir::LogicalResult scheduleKernel(mlir::ModuleOp kernel, const Scheduler &scheduler,

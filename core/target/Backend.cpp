@@ -88,11 +88,17 @@ FailureOr<hal::Cost> priceOf(FailureOr<TenonCost> cost) {
 Backend::Backend(MLIRContext *context, hal::Target target)
     : context_(context), target_(std::move(target)) {}
 
-Backend::~Backend() = default;
+Backend::~Backend() {
+  const hal::PluginCall call = enter("destroying its compiler");
+  rules_.reset();
+  native_.reset();
+  compiler_.reset();
+}
 
 FailureOr<std::unique_ptr<Backend>> Backend::load(MLIRContext *context, const hal::Target &target) {
   context->loadDialect<tn::TnDialect, tile::TileDialect, func::FuncDialect>();
   std::unique_ptr<Backend> backend(new Backend(context, target));
+  const hal::PluginCall call = backend->enter("loading its compiler");
   for (auto step : {&Backend::readTables, &Backend::createCompilers, &Backend::loadRules,
                     &Backend::computeFingerprint})
     if (llvm::Error error = std::invoke(step, *backend))
@@ -158,15 +164,22 @@ llvm::Error Backend::computeFingerprint() {
   return llvm::Error::success();
 }
 
+InFlightDiagnostic Backend::emitFault(Location location) const {
+  const std::string &plugin = target_.plugin->name();
+  InFlightDiagnostic fault = emitError(location) << "plugin '" << plugin << "': ";
+  fault.getUnderlyingDiagnostic()->getMetadata().emplace_back(StringAttr::get(context_, plugin));
+  return fault;
+}
+
 LogicalResult Backend::report(Location location, llvm::Error error) const {
   if (!error)
     return success();
-  return emitError(location) << "plugin '" << target_.plugin->name()
-                             << "': " << toString(std::move(error));
+  return emitFault(location) << toString(std::move(error));
 }
 
 template <typename Ask, typename... Work>
 FailureOr<TenonCost> Backend::askCost(StringRef subject, Ask ask, const Work *...work) const {
+  const hal::PluginCall call = enter("its cost model");
   TenonCost cost{};
   llvm::Error error = callPlugin("the cost of a " + subject, [&](const TenonSink *message) {
     return ask(compiler_.get(), work..., &cost, message);
@@ -229,6 +242,7 @@ FailureOr<double> Backend::launchCost() const {
 FailureOr<TenonFusionVerdict> Backend::fusionVerdict(TenonFusionLayer layer,
                                                      const sdk::FusionGroup &producer,
                                                      const sdk::FusionGroup &consumer) const {
+  const hal::PluginCall call = enter("its fusion rules");
   llvm::Expected<TenonFusionVerdict> verdict =
       askFusionVerdict(steering_, compiler_.get(), layer, producer, consumer);
   if (!verdict)
@@ -237,6 +251,7 @@ FailureOr<TenonFusionVerdict> Backend::fusionVerdict(TenonFusionLayer layer,
 }
 
 FailureOr<sdk::ConstraintTree> Backend::constraintTree(ArrayRef<sdk::Statement> statements) const {
+  const hal::PluginCall call = enter("its constraint tree");
   llvm::Expected<sdk::ConstraintTree> tree =
       askConstraintTree(steering_, compiler_.get(), statements);
   if (!tree)
@@ -246,6 +261,7 @@ FailureOr<sdk::ConstraintTree> Backend::constraintTree(ArrayRef<sdk::Statement> 
 
 FailureOr<Operation *> Backend::claim(Operation *op, std::string *refusal,
                                       function_ref<void(Operation *)> onErase) const {
+  const hal::PluginCall call = enter("its rules");
   Location location = op->getLoc();
   llvm::Expected<Operation *> claimed = rules_->claim(op, refusal, onErase);
   if (!claimed)
@@ -261,6 +277,7 @@ FailureOr<std::optional<std::string>> Backend::applyRules(ModuleOp kernel) const
   // A native plugin's passes take upstream dialects as they are.
   if (isNative())
     return std::optional<std::string>();
+  const hal::PluginCall call = enter("its rules");
   llvm::Expected<std::optional<std::string>> refusal = rules_->legalize(kernel);
   if (!refusal)
     return report(kernel.getLoc(), refusal.takeError());
@@ -279,10 +296,35 @@ llvm::Error Backend::emitPortable(ModuleOp kernel, const TenonSink *binary) cons
 }
 
 FailureOr<std::string> Backend::emit(ModuleOp legalKernel) const {
+  const hal::PluginCall call = enter("its emitter");
   sdk::StringSink binary;
   llvm::Error error =
       native_ ? native_->emit(legalKernel, binary.get()) : emitPortable(legalKernel, binary.get());
   if (failed(report(legalKernel.getLoc(), std::move(error))))
+    return failure();
+  return binary.take();
+}
+
+FailureOr<std::string> Backend::encodeConstant(OpOperand &operand, ArrayRef<char> elements) const {
+  const hal::PluginCall call = enter("its constant encoder");
+  sdk::StringSink encoded;
+  const auto encode = [&](const TenonSink *error) {
+    return table_.encode_constant(compiler_.get(), &irTable(), toHandle(operand.getOwner()),
+                                  operand.getOperandNumber(), elements.data(), elements.size(),
+                                  encoded.get(), error);
+  };
+  if (failed(report(operand.getOwner()->getLoc(), callPlugin("its constant encoder", encode))))
+    return failure();
+  return encoded.take();
+}
+
+FailureOr<std::string> Backend::link(ArrayRef<TenonLinkedLaunch> launches) const {
+  const hal::PluginCall call = enter("its link step");
+  sdk::StringSink binary;
+  const auto join = [&](const TenonSink *error) {
+    return table_.link(compiler_.get(), launches.data(), launches.size(), binary.get(), error);
+  };
+  if (failed(report(UnknownLoc::get(context_), callPlugin("its link step", join))))
     return failure();
   return binary.take();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hal/Cost.h"
+#include "hal/PluginCall.h"
 #include "hal/Target.h"
 
 #include <mlir/IR/BuiltinOps.h>
@@ -85,6 +86,19 @@ public:
   mlir::LogicalResult addPasses(mlir::OpPassManager &pipeline) const;
   /// The bytes of the kernel's executable.
   mlir::FailureOr<std::string> emit(mlir::ModuleOp legalKernel) const;
+
+  bool encodesConstants() const { return table_.encode_constant != nullptr; }
+  /// What replaces the `elements` of a constant operand of a claimed op; empty if they stay.
+  mlir::FailureOr<std::string> encodeConstant(mlir::OpOperand &operand,
+                                              llvm::ArrayRef<char> elements) const;
+
+  bool links() const { return table_.link != nullptr; }
+  mlir::FailureOr<std::string> link(llvm::ArrayRef<TenonLinkedLaunch> launches) const;
+
+  /// Marks this thread as being in the plugin, while the result lives.
+  hal::PluginCall enter(std::string_view call) const { return {target_.plugin->name(), call}; }
+  /// Starts an error that names the plugin, and has that name as its metadata.
+  mlir::InFlightDiagnostic emitFault(mlir::Location location) const;
 
   /// A digest of the plugin's libraries and the machine.
   std::string fingerprint() const { return fingerprint_; }

@@ -4,6 +4,7 @@
 #include "core/target/Tabulate.h"
 #include "core/target/Types.h"
 #include "core/tn/Constants.h"
+#include "hal/PluginCall.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <tenon/sdk/Struct.h>
@@ -108,6 +109,10 @@ llvm::Expected<RuleFunction::Answer> invoke(const TenonCallback &callback, Tenon
                               .return_constant = Returned::constant,
                               .evaluate = evaluate};
 
+  const std::string shown = hal::PluginCall::isShown()
+                                ? "the callback '" + std::string(callback.name) + "'"
+                                : std::string();
+  const hal::PluginCall inPlugin({}, shown);
   sdk::StringSink message;
   TenonStatus status = callback.call(compiler, callback.data, &call, message.get());
   if (status == TENON_ERROR_UNSUPPORTED && callback.kind == TENON_CALLBACK_CONSTRAINT)

@@ -1,7 +1,7 @@
 #include "core/target/IrView.h"
 #include "core/target/RuleFunctions.h"
 #include "core/tile/Ops.h"
-#include "core/tn/Ops.h"
+#include "core/tn/Constants.h"
 
 #include <mlir/Dialect/PDL/IR/PDLOps.h>
 #include <mlir/Dialect/PDL/IR/PDLTypes.h>
@@ -94,6 +94,17 @@ bool isDense(Value value) {
   return true;
 }
 
+tn::ConstantOp constantOf(Value value) {
+  while (auto reshape = value.getDefiningOp<tn::ReshapeOp>())
+    value = reshape.getInput();
+  return value.getDefiningOp<tn::ConstantOp>();
+}
+
+bool isZero(Value value) {
+  const tn::ConstantOp constant = constantOf(value);
+  return constant && llvm::all_of(tn::constantBytes(constant).getData(), std::logical_not());
+}
+
 Attribute parameterOf(Operation *op, StringAttr name) {
   auto composite = dyn_cast<tn::CompositeOp>(op);
   return composite ? composite.getParameters().get(name) : Attribute();
@@ -183,6 +194,8 @@ RuleFunctions constraintLibrary(const sdk::Machine &machine) {
   defineShapeConstraints(library);
   defineViewConstraints(library, machine);
   defineAttributeConstraints(library);
+  define(library, "IsConstant", [](Value value) { return constantOf(value) != nullptr; });
+  define(library, "IsZero", [](Value value) { return isZero(value); });
   define(library, "HasOneUse", [](Value value) { return value.hasOneUse(); });
   return library;
 }

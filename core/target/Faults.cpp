@@ -1,5 +1,7 @@
 #include "core/target/Faults.h"
 
+#include "hal/PluginCall.h"
+
 #include "core/tn/Locations.h"
 
 #include <mlir/IR/Diagnostics.h>
@@ -29,6 +31,8 @@ llvm::Error callFault(const Twine &what, TenonStatus status, StringRef message) 
 }
 
 llvm::Error callPlugin(const Twine &what, function_ref<TenonStatus(const TenonSink *)> call) {
+  const std::string shown = hal::PluginCall::isShown() ? what.str() : std::string();
+  const hal::PluginCall inPlugin({}, shown);
   sdk::StringSink message;
   TenonStatus status = call(message.get());
   return status == TENON_OK ? llvm::Error::success() : callFault(what, status, message.text());

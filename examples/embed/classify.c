@@ -20,7 +20,7 @@ static void check(TenonStatus status) {
     stop(tenon_last_error());
 }
 
-static void print_variants(TenonModel *model) {
+static void printVariants(TenonModel *model) {
   for (size_t index = 0; index < tenon_model_variant_count(model); ++index) {
     const TenonVariantInfo *variant = tenon_model_variant(model, index);
     const char *reason = tenon_model_why_passed_over(model, index);
@@ -29,7 +29,7 @@ static void print_variants(TenonModel *model) {
   }
 }
 
-static float *read_floats(const char *path, size_t count) {
+static float *readFloats(const char *path, size_t count) {
   float *values = malloc(count * sizeof(float));
   FILE *file = fopen(path, "rb");
   if (!values || !file || fread(values, sizeof(float), count, file) != count || fgetc(file) != EOF)
@@ -38,7 +38,7 @@ static float *read_floats(const char *path, size_t count) {
   return values;
 }
 
-static void print_classes(const TenonTensor *output) {
+static void printClasses(const TenonTensor *output) {
   if (tenon_tensor_element(output) != TENON_TYPE_F32 || tenon_tensor_rank(output) != 2)
     stop("the model's output is not a row of float32 scores for each image");
   const int64_t *shape = tenon_tensor_shape(output);
@@ -61,14 +61,14 @@ int main(int argc, const char **argv) {
   check(tenon_model_load(runtime, argv[1], argv + 3, &model));
   if (tenon_model_variant_count(model) == 0 || tenon_model_input_count(model) != 1)
     stop("the model must be an artifact with one input");
-  print_variants(model);
+  printVariants(model);
 
   const TenonTensorInfo *info =
       tenon_model_variant(model, tenon_model_current_variant(model))->inputs[0];
   size_t count = 1;
   for (int32_t axis = 0; axis < info->rank; ++axis)
     count *= (size_t)info->bound[axis];
-  float *pixels = read_floats(argv[2], count);
+  float *pixels = readFloats(argv[2], count);
 
   TenonTensor *images = NULL;
   TenonTensor *scores = NULL;
@@ -77,7 +77,7 @@ int main(int argc, const char **argv) {
   check(tenon_tensor_create(&scores));
   const TenonTensor *inputs[] = {images};
   check(tenon_model_run(model, inputs, 1, &scores, 1));
-  print_classes(scores);
+  printClasses(scores);
 
   tenon_tensor_release(scores);
   tenon_tensor_release(images);

@@ -129,6 +129,9 @@ Result<std::string> Model::whyPassedOver(size_t index) {
 Result<> Model::checkCall(std::span<const TenonTensor *const> inputs,
                           std::span<TenonTensor *const> outputs) const {
   TENON_TRY(checkTensors("input", inputs, infos_.inputs()));
+  for (size_t index = 0; index < inputs.size(); ++index)
+    if (!inputs[index]->tensor.type.isValid())
+      return fail("input '{}' is a tensor that no run has written", infos_.inputs()[index]->name);
   return checkTensors("output", outputs, infos_.outputs());
 }
 

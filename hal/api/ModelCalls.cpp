@@ -117,26 +117,28 @@ const char *tenon_model_why_passed_over(TenonModel *model, size_t index) {
   return reason.empty() ? nullptr : reason.c_str();
 }
 
-TenonStatus tenon_model_run(TenonModel *model, const TenonTensor *const *inputs, size_t inputCount,
-                            TenonTensor *const *outputs, size_t outputCount) {
+// NOLINTBEGIN(readability-identifier-naming): the parameters have the C header's names.
+TenonStatus tenon_model_run(TenonModel *model, const TenonTensor *const *inputs, size_t input_count,
+                            TenonTensor *const *outputs, size_t output_count) {
   return withModel(model, [&](Model &called) -> Result<> {
-    TENON_TRY(called.checkCall({inputs, inputCount}, {outputs, outputCount}));
-    return called.run({inputs, inputCount}, {outputs, outputCount});
+    TENON_TRY(called.checkCall({inputs, input_count}, {outputs, output_count}));
+    return called.run({inputs, input_count}, {outputs, output_count});
   });
 }
 
 TenonStatus tenon_model_run_async(TenonModel *model, const TenonTensor *const *inputs,
-                                  size_t inputCount, TenonTensor *const *outputs,
-                                  size_t outputCount, TenonCompletion completion, void *context) {
+                                  size_t input_count, TenonTensor *const *outputs,
+                                  size_t output_count, TenonCompletion completion, void *context) {
   return withModel(model, [&](const Model &called) -> Result<> {
     if (!completion)
       return fail("'completion' is null");
-    TENON_TRY(called.checkCall({inputs, inputCount}, {outputs, outputCount}));
+    TENON_TRY(called.checkCall({inputs, input_count}, {outputs, output_count}));
     startJob(AsyncCall{model->model,
-                       {inputs, inputs + inputCount},
-                       {outputs, outputs + outputCount},
+                       {inputs, inputs + input_count},
+                       {outputs, outputs + output_count},
                        completion,
                        context});
     return {};
   });
 }
+// NOLINTEND(readability-identifier-naming)

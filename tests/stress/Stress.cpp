@@ -15,6 +15,10 @@
 #include <numeric>
 #include <unistd.h>
 
+#if __has_feature(thread_sanitizer)
+#include <sanitizer/allocator_interface.h>
+#endif
+
 namespace {
 
 constexpr int kThreads = 8;
@@ -23,10 +27,15 @@ constexpr long kMostGrowthBytes = 2 << 20;
 
 using Floats = std::vector<float>;
 
-long residentBytes() {
+/// ThreadSanitizer's own records keep growing, so under it only the heap counts.
+long usedBytes() {
+#if __has_feature(thread_sanitizer)
+  return static_cast<long>(__sanitizer_get_current_allocated_bytes());
+#else
   long pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * sysconf(_SC_PAGESIZE);
+#endif
 }
 
 /// One thread's input, and the result that it has while nothing else runs.
@@ -97,9 +106,9 @@ bool stress(const tenon::Model &model, int calls) {
     callers[seed] = std::make_unique<Caller>(model, seed);
   // Each run that is under way at once gets its own memory, so the first round may grow.
   int wrong = callTogether(callers, calls);
-  const long warm = residentBytes();
+  const long warm = usedBytes();
   wrong += callTogether(callers, calls);
-  const long growth = residentBytes() - warm;
+  const long growth = usedBytes() - warm;
   std::cout << kThreads << " threads made " << calls << " calls each, twice: " << wrong
             << " wrong, and the second round took " << growth / 1024 << " KiB more\n";
   return wrong == 0 && growth <= kMostGrowthBytes;

@@ -1,8 +1,8 @@
 // tenon bench: times repeated runs of a model.
 
 #include "tools/tenon/Console.h"
-#include "tools/tenon/Report.h"
 #include "tools/tenon/Stopwatch.h"
+#include "tools/tenon/Summary.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "hal/Runner.h"
 #include "tools/tenon/Console.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 #include "tools/tenon/TestCase.h"
 
 #include <algorithm>

@@ -12,9 +12,16 @@
 
 namespace tenon::cli {
 
+/// How long one call into an isolated plugin may take.
+inline constexpr uint32_t kDefaultPatienceSeconds = 30;
+
 /// Taken wherever a model is compiled.
 struct CompileOptions : hal::CompileOptions {
   std::vector<std::filesystem::path> plugins;
+  bool isolate = false;
+  uint32_t patienceSeconds = kDefaultPatienceSeconds;
+  /// The names or libraries of the plugins that have failed, and are no longer loaded.
+  std::vector<std::string> shunned;
 };
 
 /// Taken wherever one model is run.
@@ -42,6 +49,7 @@ struct RunCommand {
   std::string outputFormat = "npy";
   std::filesystem::path statsFile;
   std::filesystem::path traceFile;
+  std::filesystem::path reportFile;
 };
 
 struct CompileCommand {
@@ -70,6 +78,33 @@ struct ExplainCommand {
   bool json = false;
 };
 
+struct DiffCommand {
+  RunOptions run;
+  /// As a share of the largest magnitude in a result. Unset, it follows the model's types.
+  std::optional<double> tolerance;
+};
+
+struct NewPluginCommand {
+  std::string name;
+  /// If empty, a folder of that name.
+  std::filesystem::path directory;
+};
+
+struct PluginInfoCommand {
+  std::filesystem::path library;
+};
+
+struct TestPluginCommand {
+  std::filesystem::path library;
+  /// If empty, all that the plugin offers.
+  std::vector<std::string> targets;
+  /// Globs for the names of checks. If empty, all.
+  std::vector<std::string> filters;
+  std::filesystem::path junitFile;
+  std::filesystem::path failureDirectory = "tenon-failures";
+  uint32_t patienceSeconds = kDefaultPatienceSeconds;
+};
+
 struct SweepCommand {
   std::vector<std::filesystem::path> models;
   CompileOptions compile;
@@ -88,6 +123,10 @@ hal::Result<> execute(const CompileCommand &command);
 hal::Result<> execute(const BenchCommand &command);
 hal::Result<> execute(const CheckCommand &command);
 hal::Result<> execute(const ExplainCommand &command);
+hal::Result<> execute(const DiffCommand &command);
+hal::Result<> execute(const NewPluginCommand &command);
+hal::Result<> execute(const PluginInfoCommand &command);
+hal::Result<> execute(const TestPluginCommand &command);
 hal::Result<> execute(const SweepCommand &command);
 
 } // namespace tenon::cli

@@ -1,7 +1,7 @@
 // tenon compile: writes an artifact, which runs without the compiler.
 
 #include "hal/Artifact.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 
 namespace tenon::cli {
 

@@ -2,7 +2,7 @@
 
 #include "tools/tenon/Console.h"
 #include "tools/tenon/Inputs.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 #include "tools/tenon/Whereabouts.h"
 
 #include <fmt/ranges.h>

@@ -4,6 +4,7 @@
 #include "hal/Device.h"
 #include "tools/tenon/Commands.h"
 #include "tools/tenon/Console.h"
+#include "tools/tenon/Supervise.h"
 
 #include <CLI/CLI.hpp>
 
@@ -14,10 +15,6 @@
 
 namespace tenon::cli {
 namespace {
-
-constexpr int kSuccess = 0;
-constexpr int kFailure = 1;
-constexpr int kWrongUsage = 2;
 
 constexpr int kMostRuns = 100'000'000;
 
@@ -70,6 +67,14 @@ void addThreads(CLI::App &app, uint32_t &threads) {
       ->check(CLI::Range(1U, hal::kMostThreads));
 }
 
+void addPatience(CLI::App &app, uint32_t &seconds) {
+  app.add_option("--patience", seconds,
+                 fmt::format("After how long one call to an isolated plugin has hung (default {})",
+                             seconds))
+      ->option_text("SECONDS")
+      ->check(CLI::PositiveNumber);
+}
+
 void addCompileOptions(CLI::App &app, CompileOptions &options) {
   addRepeatable(app, "--target", "T", options.targets,
                 "A name from `tenon targets`, NAME:FILE, a list with commas, or auto (default); "
@@ -101,6 +106,9 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
             "fp32 (default), fp16 or bf16, for fp32 models");
   addPath(app, "--dump-ir", "DIR", options.dumpDirectory, "Write the IR after each stage");
   addPlugins(app, options.plugins);
+  app.add_flag("--isolate", options.isolate,
+               "Run the plugins in a child process, and survive them");
+  addPatience(app, options.patienceSeconds);
 }
 
 void addInputs(CLI::App &app, std::vector<std::string> &inputs) {
@@ -137,6 +145,8 @@ void addOptions(CLI::App &app, RunCommand &command) {
   addPath(app, "--stats", "FILE.json", command.statsFile,
           "Write times and counters, in total and for each layer");
   addPath(app, "--trace", "FILE.json", command.traceFile, "Write a timeline that Perfetto opens");
+  addPath(app, "--report", "FILE.html", command.reportFile,
+          "Write a page with the graph, the layers and a timeline");
 }
 
 void addOptions(CLI::App &app, CompileCommand &command) {
@@ -174,6 +184,39 @@ void addOptions(CLI::App &app, ExplainCommand &command) {
   addCompileOptions(app, command.compile);
 }
 
+void addOptions(CLI::App &app, DiffCommand &command) {
+  addRunOptions(app, command.run);
+  app.remove_option(app.get_option("--timing-only"));
+  app.add_option("--tolerance", command.tolerance,
+                 "The error allowed, as a share of a result's largest magnitude")
+      ->option_text("SHARE")
+      ->check(CLI::NonNegativeNumber);
+}
+
+void addOptions(CLI::App &app, NewPluginCommand &command) {
+  app.add_option("NAME", command.name, "The target's name")->option_text(" ")->required();
+  addPath(app, "--dir", "DIR", command.directory, "The project's folder; by default, NAME");
+}
+
+void addLibrary(CLI::App &app, std::filesystem::path &library) {
+  addPath(app, "LIB", " ", library, "The plugin's library")->required();
+}
+
+void addOptions(CLI::App &app, PluginInfoCommand &command) {
+  addLibrary(app, command.library);
+}
+
+void addOptions(CLI::App &app, TestPluginCommand &command) {
+  addLibrary(app, command.library);
+  addRepeatable(app, "--target", "T", command.targets, "One of its targets; by default, all");
+  addRepeatable(app, "--filter", "GLOB", command.filters,
+                "Only these checks, as in 'driver/*' or 'ops/Add/*'");
+  addPath(app, "--junit", "FILE.xml", command.junitFile, "Write the results as JUnit XML");
+  addPath(app, "--output-dir", "DIR", command.failureDirectory,
+          "Where reproducers go (default tenon-failures)");
+  addPatience(app, command.patienceSeconds);
+}
+
 void addOptions(CLI::App &app, SweepCommand &command) {
   app.add_option("MODEL", command.models, ".onnx files, or .mlir text")
       ->option_text("...")
@@ -190,33 +233,52 @@ void addOptions(CLI::App &app, SweepCommand &command) {
   addCompileOptions(app, command.compile);
 }
 
-/// If the command line names this subcommand, parsing executes it into `outcome`.
+template <typename Command>
+int carryOut(Command &command) {
+  const Action action = [&] { return execute(command); };
+  if constexpr (requires { command.compile; })
+    return supervise(command.compile, action);
+  else if constexpr (requires { command.run; })
+    return supervise(command.run.compile, action);
+  else
+    return conclude(action);
+}
+
+/// If the command line names this subcommand, parsing carries it out and sets `status`.
 template <typename Command>
 void addCommand(CLI::App &app, const std::string &name, const std::string &help,
-                hal::Result<> &outcome) {
+                std::optional<int> &status) {
   auto command = std::make_shared<Command>();
   CLI::App *subcommand = app.add_subcommand(name, help);
   addOptions(*subcommand, *command);
-  subcommand->callback([command, &outcome] { outcome = execute(*command); });
+  subcommand->callback([command, &status] { status = carryOut(*command); });
 }
 
 int parseAndExecute(int argc, char **argv) {
   CLI::App app("Compiles and runs models on any mix of accelerators.", "tenon");
   app.set_version_flag("--version", "tenon " TENON_VERSION);
   app.require_subcommand(0, 1);
-  hal::Result<> outcome;
-  addCommand<TargetsCommand>(app, "targets", "List the targets", outcome);
-  addCommand<RunCommand>(app, "run", "Run a model once", outcome);
-  addCommand<CompileCommand>(app, "compile", "Compile a model to a .tnn artifact", outcome);
-  addCommand<BenchCommand>(app, "bench", "Time repeated runs of a model", outcome);
-  addCommand<CheckCommand>(app, "check", "Run ONNX test-case folders", outcome);
-  addCommand<ExplainCommand>(app, "explain", "Say what went where, and why", outcome);
-  addCommand<SweepCommand>(app, "sweep", "Simulate models over a target's options", outcome);
+  std::optional<int> status;
+  addCommand<TargetsCommand>(app, "targets", "List the targets", status);
+  addCommand<RunCommand>(app, "run", "Run a model once", status);
+  addCommand<CompileCommand>(app, "compile", "Compile a model to a .tnn artifact", status);
+  addCommand<BenchCommand>(app, "bench", "Time repeated runs of a model", status);
+  addCommand<CheckCommand>(app, "check", "Run ONNX test-case folders", status);
+  addCommand<ExplainCommand>(app, "explain", "Say what went where, and why", status);
+  addCommand<DiffCommand>(app, "diff", "Find the first node whose result departs from the host's",
+                          status);
+  addCommand<SweepCommand>(app, "sweep", "Simulate models over a target's options", status);
+  CLI::App &plugin = *app.add_subcommand("plugin", "Make, test or describe a plugin");
+  plugin.require_subcommand(0, 1);
+  addCommand<NewPluginCommand>(plugin, "new", "Write a project that builds a working plugin",
+                               status);
+  addCommand<TestPluginCommand>(plugin, "test", "Run the conformance suite", status);
+  addCommand<PluginInfoCommand>(plugin, "info", "Say what a library offers", status);
 
   try {
     app.parse(argc, argv);
     // CLI11's own check for this would hide the name of a misspelled subcommand.
-    if (app.get_subcommands().empty())
+    if (!status)
       throw CLI::RequiredError::Subcommand(1);
   } catch (const CLI::Success &request) {
     return app.exit(request);
@@ -224,19 +286,15 @@ int parseAndExecute(int argc, char **argv) {
     printError(fmt::format("{} (see --help)", error.what()));
     return kWrongUsage;
   }
-
-  if (outcome && (std::fflush(stdout) != 0 || std::ferror(stdout)))
-    outcome = hal::fail("cannot write to standard output");
-  if (!outcome)
-    printError(outcome.error().message);
-  return outcome ? kSuccess : kFailure;
+  return *status;
 }
 
 /// Only what is safe in a signal handler may happen here.
 void exitOnFault(int signal) {
-  std::string_view message =
-      signal == SIGBUS ? "tenon: error: a file was cut short while it was in use\n"
-                       : "tenon: error: crashed, which is a fault of Tenon or of a plugin\n";
+  std::string_view message = signal == SIGBUS
+                                 ? "tenon: error: a file was cut short while it was in use\n"
+                                 : "tenon: error: crashed, which is a fault of Tenon or of a "
+                                   "plugin; a run with --isolate tells which\n";
   std::ignore = write(STDERR_FILENO, message.data(), message.size());
   _exit(kFailure);
 }
@@ -256,8 +314,6 @@ int main(int argc, char **argv) {
   tenon::cli::handleSignals();
   try {
     return tenon::cli::parseAndExecute(argc, argv);
-  } catch (const std::bad_alloc &) {
-    tenon::cli::printError("out of memory");
   } catch (const std::exception &error) {
     tenon::cli::printError(error.what());
   }

@@ -97,6 +97,10 @@ hal::Result<hal::Tensor> unpack(const hal::TensorType &type, std::span<const std
 
 } // namespace
 
+int onnxCodeOf(TenonElementType element) {
+  return std::ranges::find(kDataTypes, element, &DataType::element)->code;
+}
+
 hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes) {
   TensorProto proto;
   if (bytes.size() > kLargestMessage || !proto.ParseFromArray(bytes.data(), bytes.size()) ||
@@ -122,7 +126,7 @@ hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes) {
 hal::Result<std::string> encodeOnnxTensor(const hal::Tensor &tensor, const std::string &name) {
   TensorProto proto;
   proto.set_name(name);
-  proto.set_data_type(std::ranges::find(kDataTypes, tensor.type.element, &DataType::element)->code);
+  proto.set_data_type(onnxCodeOf(tensor.type.element));
   proto.mutable_dims()->Assign(tensor.type.shape.begin(), tensor.type.shape.end());
   if (unsigned bits = hal::elementBits(tensor.type.element); bits < 8) {
     std::vector<std::byte> packed = hal::packElements(tensor.data, bits);

@@ -9,6 +9,9 @@
 
 namespace tenon::cli {
 
+/// The number by which ONNX knows a type.
+int onnxCodeOf(TenonElementType element);
+
 /// Takes raw data and the typed fields alike.
 hal::Result<hal::Tensor> decodeOnnxTensor(std::string_view bytes);
 

@@ -3,10 +3,11 @@
 #include "hal/Files.h"
 #include "tools/tenon/Console.h"
 #include "tools/tenon/Elements.h"
-#include "tools/tenon/Report.h"
 #include "tools/tenon/Stopwatch.h"
+#include "tools/tenon/Summary.h"
 #include "tools/tenon/TensorFiles.h"
 #include "tools/tenon/Trace.h"
+#include "tools/tenon/report/Report.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,7 +22,7 @@ struct Outcome {
 };
 
 uint32_t recordFlagsFor(const RunCommand &command) {
-  if (!command.traceFile.empty())
+  if (!command.traceFile.empty() || !command.reportFile.empty())
     return TENON_OPEN_RECORD_LAUNCHES | TENON_OPEN_RECORD_SPANS;
   return command.statsFile.empty() ? 0 : TENON_OPEN_RECORD_LAUNCHES;
 }
@@ -114,6 +115,10 @@ hal::Result<> execute(const RunCommand &command) {
     TENON_TRY(hal::writeFileAtomically(command.traceFile,
                                        formatTrace(model.compiled().program, outcome.profile)));
   }
+  if (!command.reportFile.empty())
+    TENON_TRY(hal::writeFileAtomically(command.reportFile,
+                                       formatReport(command.run.model.filename().string(),
+                                                    model.compiled().program, outcome.profile)));
   printSummary(model, outcome);
   return {};
 }

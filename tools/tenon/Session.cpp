@@ -23,17 +23,25 @@ hal::Result<> applyAll(hal::DeclaredTensors &inputs, std::span<const std::string
 
 } // namespace
 
-hal::Result<hal::Registry> loadPlugins(const hal::Registry::Paths &libraries) {
-  TENON_TRY_ASSIGN(hal::Registry registry, hal::Registry::discover(libraries));
+hal::Result<hal::Registry> loadPlugins(const hal::Registry::Paths &libraries,
+                                       std::vector<std::string> shunned) {
+  TENON_TRY_ASSIGN(
+      hal::Registry registry,
+      hal::Registry::discover(libraries, hal::Registry::defaultDirectories(), std::move(shunned)));
   std::ranges::for_each(registry.problems(), printWarning);
   return registry;
+}
+
+hal::Error withoutCulprit(hal::Error error) {
+  error.culprit.clear();
+  return error;
 }
 
 Session::Session(CompileOptions options, hal::Registry registry)
     : options_(std::move(options)), registry_(std::move(registry)) {}
 
 hal::Result<Session> Session::create(const CompileOptions &options) {
-  TENON_TRY_ASSIGN(hal::Registry registry, loadPlugins(options.plugins));
+  TENON_TRY_ASSIGN(hal::Registry registry, loadPlugins(options.plugins, options.shunned));
   return Session(options, std::move(registry));
 }
 
@@ -82,8 +90,9 @@ Session::compile(const Model &model, std::span<const hal::Tensor> inputs) const 
   }
   TENON_TRY_ASSIGN(const auto requests, hal::makeRequests(options_, registry_));
   const Progress progress("Compiling");
-  TENON_TRY_ASSIGN(auto compilations, hal::compileVariants(model.file, requests, model.inputSets,
-                                                           inputs, printWarning));
+  TENON_TRY_ASSIGN(auto compilations,
+                   hal::compileVariants(model.file, requests, model.inputSets, inputs, printWarning)
+                       .map_error(withoutCulprit));
   for (hal::Compilation &compilation : compilations)
     compiled.push_back({std::move(compilation.program), compilation.cachedExecutables,
                         compilation.seconds, std::move(compilation.stages)});
@@ -114,8 +123,16 @@ hal::Result<> checkHasOneShape(const Model &model) {
 }
 
 hal::Result<> ReadyModel::run(std::vector<hal::Tensor> &outputs, hal::RunProfile *profile) {
-  TENON_TRY_ASSIGN(serving, variants.selector->run(inputs, outputs, profile));
-  return {};
+  return serve(variants.selector->run(inputs, outputs, profile));
+}
+
+hal::Result<> ReadyModel::serve(hal::Result<size_t> variant) {
+  if (variant) {
+    serving = *variant;
+    return {};
+  }
+  const bool isPlacedHere = compiled().compileSeconds && compiled().program.targets.size() > 1;
+  return tl::unexpected(isPlacedHere ? variant.error() : withoutCulprit(variant.error()));
 }
 
 hal::Result<ReadyModel> prepareToRun(const RunOptions &options, uint32_t recordFlags) {
@@ -129,7 +146,7 @@ hal::Result<ReadyModel> prepareToRun(const RunOptions &options, uint32_t recordF
                          (options.noChecker ? TENON_OPEN_UNCHECKED : 0);
   TENON_TRY_ASSIGN(ready.variants,
                    session.makeVariants(model, ready.inputs, {options.threads, flags}));
-  TENON_TRY_ASSIGN(ready.serving, ready.variants.selector->select(ready.inputs));
+  TENON_TRY(ready.serve(ready.variants.selector->select(ready.inputs)));
   if (options.timingOnly && !canSimulateTiming(ready.compiled().program, session.registry()))
     return hal::fail("--timing-only needs a target that can simulate without values, and the model "
                      "runs on none");

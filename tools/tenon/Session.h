@@ -7,7 +7,11 @@
 namespace tenon::cli {
 
 /// Loads the installed plugins and `libraries`, and warns of those that had to be passed over.
-hal::Result<hal::Registry> loadPlugins(const hal::Registry::Paths &libraries);
+hal::Result<hal::Registry> loadPlugins(const hal::Registry::Paths &libraries,
+                                       std::vector<std::string> shunned = {});
+
+/// For an error after which the command should not start over with other plugins.
+hal::Error withoutCulprit(hal::Error error);
 
 struct Model {
   std::filesystem::path file;
@@ -72,6 +76,8 @@ struct ReadyModel {
 
   const CompiledModel &compiled() const { return variants.compiled[serving]; }
   hal::Result<> run(std::vector<hal::Tensor> &outputs, hal::RunProfile *profile = nullptr);
+  /// An error keeps its culprit only if compiling again without that plugin could help.
+  hal::Result<> serve(hal::Result<size_t> variant);
 };
 
 /// Takes every step before the first run. `recordFlags` say what the devices should record.

@@ -21,26 +21,6 @@ void addCounters(Json &json, const sdk::Counters &counters, uint64_t predictedCy
     json.emplace(name, value);
 }
 
-struct Layer {
-  uint32_t device = 0;
-  uint64_t runs = 0;
-  double nanoseconds = 0;
-  sdk::Counters counters;
-};
-
-/// By their steps.
-std::map<uint32_t, Layer> layersOf(const hal::RunProfile &profile) {
-  std::map<uint32_t, Layer> layers;
-  for (const auto &[step, device, record, start] : profile.launches) {
-    Layer &layer = layers[step];
-    layer.device = device;
-    ++layer.runs;
-    layer.nanoseconds += record.durationNs;
-    sdk::accumulate(layer.counters, record.counters);
-  }
-  return layers;
-}
-
 } // namespace
 
 std::string formatJson(const Json &json) {
@@ -124,6 +104,18 @@ Json makeStatistics(const ReadyModel &model, const hal::RunProfile &profile) {
     predictedCycles += std::get<Launch>(program.steps[launch.step]).predictedCycles;
   addCounters(statistics, totalCounters(program, profile), predictedCycles);
   return statistics;
+}
+
+std::map<uint32_t, Layer> layersOf(const hal::RunProfile &profile) {
+  std::map<uint32_t, Layer> layers;
+  for (const auto &[step, device, record, start] : profile.launches) {
+    Layer &layer = layers[step];
+    layer.device = device;
+    ++layer.runs;
+    layer.nanoseconds += record.durationNs;
+    sdk::accumulate(layer.counters, record.counters);
+  }
+  return layers;
 }
 
 Json describeLayers(const hal::Program &program, const hal::RunProfile &profile) {

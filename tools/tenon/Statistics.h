@@ -28,6 +28,17 @@ sdk::Counters totalCounters(const hal::Program &program, const hal::RunProfile &
 
 Json makeStatistics(const ReadyModel &model, const hal::RunProfile &profile);
 
+/// A launch that was recorded, summed over the times that it ran.
+struct Layer {
+  uint32_t device = 0;
+  uint64_t runs = 0;
+  double nanoseconds = 0;
+  sdk::Counters counters;
+};
+
+/// By their steps.
+std::map<uint32_t, Layer> layersOf(const hal::RunProfile &profile);
+
 /// An entry for each launch of the program that was recorded, summed over the times that it ran.
 Json describeLayers(const hal::Program &program, const hal::RunProfile &profile);
 

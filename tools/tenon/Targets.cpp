@@ -2,7 +2,7 @@
 
 #include "hal/Description.h"
 #include "tools/tenon/Console.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "hal/Files.h"
 #include "tools/tenon/Elements.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 #include "tools/tenon/TensorFiles.h"
 
 #include <algorithm>

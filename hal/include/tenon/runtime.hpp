@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace tenon {
+namespace tenon { // NOLINT(modernize-concat-nested-namespaces): this header is C++17.
 inline namespace api {
 
 class Error : public std::runtime_error {
@@ -163,7 +163,7 @@ public:
 
   /// It keeps the tensors until the run has ended, but not the memory that they wrap.
   std::future<void> runAsync(const Tensors &inputs, const Tensors &outputs) const {
-    std::unique_ptr<Call> call(new Call{inputs, outputs, {}});
+    auto call = std::make_unique<Call>(Call{inputs, outputs, {}});
     std::future<void> ended = call->ended.get_future();
     detail::check(tenon_model_run_async(get(), handlesOf(inputs).data(), inputs.size(),
                                         handlesOf(outputs).data(), outputs.size(), finish,

@@ -20,3 +20,4 @@ add_npu_variant(npu_without_exp "${npu}/Plugin.cpp" "${CMAKE_CURRENT_BINARY_DIR}
 
 add_npu_variant(npu_shallow_products ShallowProducts.cpp "${npu}/Rules.pdll")
 add_npu_variant(npu_steered Steered.cpp "${npu}/Rules.pdll")
+add_npu_variant(npu_bad_epilogue BadEpilogue.cpp "${npu}/Rules.pdll")

@@ -121,7 +121,8 @@ TEST_F(Api, RefusesBadOptions) {
 TEST_F(Api, RefusesBadTensors) {
   const Model model = runtime_.load(file_);
   EXPECT_THAT([&] { model.run({x_, x_}); }, refuses("the model has 1 input, not 2"));
-  EXPECT_THAT([&] { model.run({Tensor()}); }, refuses("input 'x' must be int32[4]"));
+  EXPECT_THAT([&] { model.run({Tensor()}); },
+              refuses("input 'x' is a tensor that no run has written"));
   EXPECT_THAT([&] { Tensor::wrap(values_, {5}); },
               refuses("takes 20 bytes, but the buffer has 16"));
   EXPECT_THAT([&] { Tensor::wrap(values_, {-1}); }, refuses("negative size"));

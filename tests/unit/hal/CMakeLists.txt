@@ -4,7 +4,6 @@ tenon_add_unit_test(hal_test
     ArtifactTest.cpp
     CpuDriverTest.cpp
     DescriptionTest.cpp
-    DriverContractTest.cpp
     ExecutorTest.cpp
     FilesTest.cpp
     OptionsTest.cpp

@@ -20,6 +20,13 @@ fs::path copyPlain(const TemporaryFolder &folder, const std::string &name) {
   return folder.write(name, readFile(kTestPlugins / "tenon-plain.so"));
 }
 
+TEST(BundledPlugins, AllLoad) {
+  EXPECT_THAT(bundledRegistry().problems(), IsEmpty());
+  EXPECT_GE(bundledRegistry().targets().size(), 2);
+  for (const auto &plugin : bundledRegistry().plugins())
+    EXPECT_THAT(plugin->machines(), ::testing::Not(IsEmpty())) << plugin->whyNoMachine();
+}
+
 TEST(Registry, SearchesBesideTheLibraryAndThenThePath) {
   const ScopedVariable path("TENON_PLUGIN_PATH", ":/one::/two:");
   EXPECT_THAT(Registry::defaultDirectories(),

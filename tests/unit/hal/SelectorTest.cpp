@@ -72,7 +72,7 @@ TEST_F(Selection, UsesAStandInWhenNamedOrAsTheLastResort) {
 TEST_F(Selection, FollowsTheShapesOfEachCall) {
   Selector &selector = select({variant("shared", {9}, "add", 8), variant("shared", {1})});
   EXPECT_EQ(must(run(8)), 0);
-  EXPECT_EQ(selector.whyPassedOver(1, 0), "it takes other inputs");
+  EXPECT_EQ(selector.whyPassedOver(1, 0), "it is for other shapes");
   EXPECT_EQ(must(run(4)), 1);
   EXPECT_EQ(errorOf(run(5)), "no variant can serve\n"
                              "  variant 0 (fake:shared): input 'x' must be int32[8], not int32[5]\n"

@@ -175,6 +175,8 @@ TEST_F(Rules, TheLibraryJudgesGraphs) {
             "{what = 3 : i64}");
   EXPECT_EQ(claimWith(one, "HasParameter(mix, " + axis + R"(, attr<"0">);)"), "declined");
   EXPECT_EQ(claimWith(one, "not HasOneUse(a);"), "declined");
+  EXPECT_EQ(claimWith(one, "IsConstant(a);"), "declined");
+  EXPECT_EQ(claimWith(one, "IsZero(a);"), "declined");
 }
 
 TEST_F(Rules, ADeclinedClaimHasItsReason) {

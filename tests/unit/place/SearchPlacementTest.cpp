@@ -17,6 +17,7 @@ class Graph {
 public:
   explicit Graph(unsigned deviceCount) {
     workload.deviceCount = deviceCount;
+    workload.worksInPlace.resize(deviceCount);
     addTensor(0);
   }
 
@@ -124,6 +125,24 @@ TEST(Predictor, ChargesAChangeOfLayoutThatIsCutFromItsReader) {
       option->canFuse = true;
   EXPECT_EQ(graph.costOf({1, 1}), 10);
   EXPECT_EQ(graph.costOf({0, 1}), 60);
+}
+
+TEST(Predictor, ChargesAKernelForAMapThatOnlyALayoutFeeds) {
+  Graph graph(1);
+  graph.add({0}, {50}, 0).fusion = Workload::Fusion::IntoReaders;
+  graph.add({1}, {10}, 0).fusion = Workload::Fusion::AfterProducer;
+  for (Workload::Node &node : graph.workload.nodes)
+    node.options[0]->canFuse = true;
+  EXPECT_EQ(graph.costOf({0, 0}), 10);
+}
+
+TEST(Predictor, CopiesNoInputOrOutputOfADeviceThatWorksInPlace) {
+  Graph graph(2);
+  graph.workload.tensors[0].uploads[1] = {5};
+  graph.add({0}, {10, 10}, 7);
+  EXPECT_EQ(graph.costOf({1}), 22);
+  graph.workload.worksInPlace[1] = true;
+  EXPECT_EQ(graph.costOf({1}), 10);
 }
 
 TEST(SearchPlacement, MakesNoIslandThatLoses) {

@@ -1,5 +1,5 @@
 #include "hal/Device.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 #include "tools/tenon/sweep/Table.h"
 
 #include <fmt/ranges.h>

@@ -1,5 +1,6 @@
 // The SVG plot. Each model has its cycles against area and against energy, and a key to its front.
 
+#include "tools/tenon/Markup.h"
 #include "tools/tenon/Statistics.h"
 #include "tools/tenon/sweep/Table.h"
 
@@ -30,18 +31,6 @@ text { font: 12px sans-serif; fill: #222 }
 .fallback { fill: white; stroke: #d95f02; stroke-width: 1.5 }
 </style>
 )";
-
-/// XML has no way to write control characters, nor bytes that are not UTF-8.
-std::string escape(const std::string &text) {
-  std::string escaped;
-  for (const char character : Json::parse(formatJson(text)).get<std::string>()) {
-    if (character == '&' || character == '<' || character == '>')
-      escaped += fmt::format("&#{};", int{character});
-    else
-      escaped += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
-  }
-  return escaped;
-}
 
 /// "1.5M" for a large number.
 std::string formatTick(double value) {
@@ -237,11 +226,11 @@ private:
 
   void marker(double x, double y, Standing standing, const std::string &tooltip) {
     add(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="5"><title>{}</title></circle>)",
-        nameOf(standing), x, y, escape(tooltip));
+        nameOf(standing), x, y, escapeMarkup(tooltip));
   }
 
   void text(double x, double y, std::string_view style, const std::string &words) {
-    add(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", style, x, y, escape(words));
+    add(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", style, x, y, escapeMarkup(words));
   }
 
   /// The page widens for a long line, by a generous guess at the reader's font.

@@ -3,7 +3,7 @@
 #include "hal/Files.h"
 #include "tools/tenon/Console.h"
 #include "tools/tenon/Inputs.h"
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 #include "tools/tenon/sweep/Table.h"
 
 #include <algorithm>

@@ -17,8 +17,8 @@
 #include <stdint.h>
 
 /* A host loads plugins of its own major version, whatever their minor version. */
-#define TENON_ABI_MAJOR 0
-#define TENON_ABI_MINOR 1
+#define TENON_ABI_MAJOR 1
+#define TENON_ABI_MINOR 0
 
 typedef uint32_t TenonStatus;
 enum {

@@ -67,6 +67,25 @@ typedef struct TenonCallback {
                       const TenonSink *error);
 } TenonCallback;
 
+/* Bytes of one of a linked executable's buffers. */
+typedef struct TenonLinkedRange {
+  uint64_t buffer;
+  uint64_t offset;
+  uint64_t size;
+} TenonLinkedRange;
+
+/* A launch that a linked executable replaces. */
+typedef struct TenonLinkedLaunch {
+  size_t struct_size;
+  /* What the emitter made of its kernel. */
+  const void *binary;
+  size_t binary_size;
+  /* The kernel's arguments, inputs first. */
+  const TenonLinkedRange *ranges;
+  size_t range_count;
+  size_t input_count;
+} TenonLinkedLaunch;
+
 typedef struct TenonCompilerTable {
   size_t struct_size;
   const TenonExtension *extensions;
@@ -89,7 +108,8 @@ typedef struct TenonCompilerTable {
   size_t callback_count;
 
   /* A plugin sets one of the next two. `kernel` is a `tile.kernel` whose work the rules have
-   * rewritten, or a `func.func` on tensors around one op that they claimed. */
+   * rewritten, or a `func.func` on tensors around one op that they claimed, whose arguments are
+   * that op's operands. */
   TenonStatus (*emit)(TenonCompiler *compiler, const TenonIrTable *ir, const TenonOp *kernel,
                       const TenonSink *binary, const TenonSink *error);
   /* The file name of a library in the folder `native` beside this one: see <tenon/abi/native.h>. */
@@ -97,6 +117,19 @@ typedef struct TenonCompilerTable {
 
   /* Optional. */
   const TenonScheduleTable *schedule;
+
+  /* Optional. Called for each constant operand of a claimed op, with its dense elements. What it
+   * writes, if anything, is stored and passed to the kernel in their place. Ops that differ only in
+   * their constants share a kernel, so the emitter cannot know what was written. */
+  TenonStatus (*encode_constant)(TenonCompiler *compiler, const TenonIrTable *ir, const TenonOp *op,
+                                 size_t operand, const void *data, size_t size,
+                                 const TenonSink *encoded, const TenonSink *error);
+
+  /* Optional. Joins launches that follow one another on the device into one executable, which must
+   * have their effect in order. Its buffers are the constants that they read, and last the arena
+   * that holds all else. The driver then loads only what this writes. */
+  TenonStatus (*link)(TenonCompiler *compiler, const TenonLinkedLaunch *launches, size_t count,
+                      const TenonSink *binary, const TenonSink *error);
 } TenonCompilerTable;
 
 #endif

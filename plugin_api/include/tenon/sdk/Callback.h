@@ -134,4 +134,20 @@ Callback rewrite(std::string name, AttributeValue (Derived::*method)(const Argum
           }};
 }
 
+/// These two are for functions that need no compiler.
+inline Callback constraint(std::string name, Verdict (*function)(const Arguments &)) {
+  return {std::move(name), TENON_CALLBACK_CONSTRAINT,
+          [function](const Compiler &, const TenonRuleCall &call) {
+            return function(Arguments(call));
+          }};
+}
+
+inline Callback rewrite(std::string name, AttributeValue (*function)(const Arguments &)) {
+  return {std::move(name), TENON_CALLBACK_REWRITE,
+          [function](const Compiler &, const TenonRuleCall &call) {
+            std::visit(detail::AttributeReturner{call}, function(Arguments(call)));
+            return Verdict::accept();
+          }};
+}
+
 } // namespace tenon::sdk

@@ -5,14 +5,15 @@
 //     using Compiler::Compiler;
 //     static constexpr const char *kDialect = tenon_embedded_dialect;
 //     static constexpr const char *kRules = tenon_embedded_rules;
-//     static std::vector<Callback> callbacks() { return {constraint("Fits", &AcmeCompiler::fits)};
-//     } std::vector<std::uint8_t> emit(Op kernel) const override;
+//     static std::vector<Callback> callbacks();
+//     Bytes emit(Op kernel) const override;
 //   };
 //
 // `compilerTable<AcmeCompiler>()` then goes in TENON_PLUGIN.
 #pragma once
 
 #include <tenon/abi/compiler.h>
+#include <tenon/sdk/Bytes.h>
 #include <tenon/sdk/Callback.h>
 #include <tenon/sdk/CostModel.h>
 #include <tenon/sdk/Ir.h>
@@ -28,6 +29,14 @@ extern "C" const char tenon_embedded_dialect[]; // NOLINT(readability-identifier
 extern "C" const char tenon_embedded_rules[];   // NOLINT(readability-identifier-naming)
 
 namespace tenon::sdk {
+
+/// One of the launches that `Compiler::link` joins.
+struct LinkedLaunch {
+  ByteView binary;
+  /// The kernel's arguments, inputs first.
+  std::vector<TenonLinkedRange> ranges;
+  std::size_t inputCount = 0;
+};
 
 /// The compiler for one machine. Several threads call it at once, and its answers must depend only
 /// on the machine and the question. A derived class redeclares the static members that it needs.
@@ -45,12 +54,23 @@ public:
   static constexpr const char *kNativeLibrary = nullptr;
 
   /// The executable for a `tile.kernel` whose work the rules have rewritten, or for a `func.func`
-  /// around one op that they claimed.
-  virtual std::vector<std::uint8_t> emit(Op /*kernel*/) const {
+  /// around one op that they claimed. The buffers of that are the op's operands, and then its
+  /// results.
+  virtual Bytes emit(Op /*kernel*/) const {
     throw Error(TENON_ERROR_UNSUPPORTED, "the compiler has neither an emitter nor a native half");
   }
 
-  /// Whether two groups may, or must, merge at this layer of fusion. An override is public.
+  /// What to store, and to pass to the kernel, in place of a constant operand of a claimed op.
+  /// Empty leaves its dense `elements` as they are. An override is public, here and below.
+  virtual Bytes encodeConstant(Op /*op*/, std::size_t /*operand*/, ByteView /*elements*/) const {
+    return {};
+  }
+
+  /// One executable for launches that follow one another. Its buffers are the constants that they
+  /// read, and last the arena that holds all else. Without an override, nothing is linked.
+  virtual Bytes link(const std::vector<LinkedLaunch> & /*launches*/) const { return {}; }
+
+  /// Whether two groups may, or must, merge at this layer of fusion.
   virtual TenonFusionVerdict fusionVerdict(TenonFusionLayer /*layer*/,
                                            const FusionGroup & /*producer*/,
                                            const FusionGroup & /*consumer*/) const {
@@ -149,11 +169,32 @@ inline std::vector<TenonCallback> toAbi(const std::vector<Callback> &callbacks) 
   return entries;
 }
 
+inline void writeBytes(const TenonSink *sink, const Bytes &bytes) {
+  sink->write(sink->context, bytes.data(), bytes.size());
+}
+
 inline TenonStatus emitKernel(TenonCompiler *handle, const TenonIrTable *ir, const TenonOp *kernel,
                               const TenonSink *binary, const TenonSink *error) {
+  return guard(error, [&] { writeBytes(binary, toCompiler(handle)->emit(Op(ir, kernel))); });
+}
+
+inline TenonStatus encodeConstant(TenonCompiler *handle, const TenonIrTable *ir, const TenonOp *op,
+                                  size_t operand, const void *data, size_t size,
+                                  const TenonSink *encoded, const TenonSink *error) {
   return guard(error, [&] {
-    const std::vector<std::uint8_t> bytes = toCompiler(handle)->emit(Op(ir, kernel));
-    binary->write(binary->context, bytes.data(), bytes.size());
+    writeBytes(encoded, toCompiler(handle)->encodeConstant(Op(ir, op), operand, {data, size}));
+  });
+}
+
+inline TenonStatus link(TenonCompiler *handle, const TenonLinkedLaunch *first, size_t count,
+                        const TenonSink *binary, const TenonSink *error) {
+  return guard(error, [&] {
+    std::vector<LinkedLaunch> launches;
+    for (const TenonLinkedLaunch &raw : readStructs(first, count, "launches"))
+      launches.push_back({{raw.binary, raw.binary_size},
+                          {raw.ranges, raw.ranges + raw.range_count},
+                          raw.input_count});
+    writeBytes(binary, toCompiler(handle)->link(launches));
   });
 }
 
@@ -173,6 +214,10 @@ TenonCompilerTable makeCompilerTable(const std::vector<TenonCallback> &callbacks
   table.native_library = Derived::kNativeLibrary;
   table.emit = table.native_library ? nullptr : emitKernel;
   table.schedule = &kScheduleTable<Derived>;
+  if (!std::is_same_v<decltype(&Derived::encodeConstant), decltype(&Compiler::encodeConstant)>)
+    table.encode_constant = encodeConstant;
+  if (!std::is_same_v<decltype(&Derived::link), decltype(&Compiler::link)>)
+    table.link = link;
   return table;
 }
 

@@ -1,18 +1,18 @@
+#include "core/exec/Ops.h"
+#include "core/place/Place.h"
 #include "core/place/WorkloadBuilder.h"
-#include "core/plan/Plan.h"
-#include "core/plan/Storage.h"
 
 using namespace mlir;
 
 namespace tenon {
 
 LogicalResult predictRun(func::FuncOp main, ArrayRef<Scheduler> schedulers) {
-  const StepDevices devices(main);
+  const SymbolTable kernels(main->getParentOp());
   WorkloadBuilder builder(main, schedulers);
   Placement placement;
   bool knowsEnergy = true;
   main.walk([&](exec::LaunchOp launch) {
-    const ModuleOp kernel = devices.kernelOf(launch);
+    const auto kernel = kernels.lookup<ModuleOp>(launch.getKernel());
     const hal::Cost cost = exec::costOf(kernel);
     knowsEnergy &= cost.joules.has_value();
     placement.push_back(exec::deviceOf(kernel));

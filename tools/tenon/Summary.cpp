@@ -1,4 +1,4 @@
-#include "tools/tenon/Report.h"
+#include "tools/tenon/Summary.h"
 
 #include "hal/Declarations.h"
 #include "hal/Device.h"
@@ -20,11 +20,6 @@ std::string describeKernels(const CompiledModel &compiled) {
                      *compiled.compileSeconds);
 }
 
-std::string describeNode(const hal::Program::Node &node) {
-  return fmt::format("{} '{}'{}{}", node.op, node.name, node.source.empty() ? "" : " at ",
-                     node.source);
-}
-
 /// "matrix 91%, dram 40%, vector 12%; limited by matrix".
 std::string describeUse(const sdk::Counters &counters) {
   constexpr size_t kShown = 4;
@@ -40,6 +35,11 @@ std::string describeUse(const sdk::Counters &counters) {
 }
 
 } // namespace
+
+std::string describeNode(const hal::Program::Node &node) {
+  const std::string name = node.name.empty() ? "" : fmt::format(" '{}'", node.name);
+  return fmt::format("{}{}{}{}", node.op, name, node.source.empty() ? "" : " at ", node.source);
+}
 
 std::vector<std::string> describeFallbacks(std::span<const hal::Fallback> fallbacks) {
   std::map<std::pair<std::string, std::string>, std::vector<hal::Program::Node>> nodesByCause;

@@ -8,6 +8,9 @@ namespace tenon::cli {
 /// "1 kernel", "2 kernels".
 std::string countOf(size_t count, std::string_view noun);
 
+/// "Conv 'conv1' at net.py:12".
+std::string describeNode(const hal::Program::Node &node);
+
 /// A line for each kind of op and reason.
 std::vector<std::string> describeFallbacks(std::span<const hal::Fallback> fallbacks);
 

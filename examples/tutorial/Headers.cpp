@@ -1,0 +1,2 @@
+// It includes the other headers of the tutorial.
+#include "Clocks.h"

@@ -1,0 +1,27 @@
+// All that the compiler knows of the chip. `tenon targets --save` writes it to a file.
+#pragma once
+
+#include "Vector.h"
+
+namespace chip {
+
+inline std::vector<sdk::Machine> listMachines() {
+  sdk::Memory dram{"dram", TENON_MEMORY_MAIN};
+  dram.size = 1 << 30;
+  dram.alignment = 64;
+  dram.bytesPerNs = 8;
+
+  sdk::Machine machine;
+  machine.summary = "a matrix multiplier, in software";
+  // `auto` leaves a simulator out. Real hardware is a TENON_DEVICE_ACCELERATOR.
+  machine.kind = TENON_DEVICE_SIMULATOR;
+  machine.level = TENON_LEVEL_GRAPH;
+  machine.memories = {dram};
+  machine.types = {TENON_TYPE_F32, TENON_TYPE_I8, TENON_TYPE_I32};
+  // Scales become integer multipliers and shifts.
+  machine.flags = TENON_MACHINE_REQUANTIZES;
+  vector::addTo(machine);
+  return {machine};
+}
+
+} // namespace chip
