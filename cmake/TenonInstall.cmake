@@ -15,8 +15,11 @@ function(tenon_install component)
     endif()
     file(RELATIVE_PATH destination "${PROJECT_BINARY_DIR}" "${folder}")
     file(RELATIVE_PATH libraries "${folder}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+    # A run path that is rewritten on installing is padded with entries for the working directory.
     set_target_properties(${target} PROPERTIES
-      INSTALL_RPATH "$ORIGIN/${libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
+      INSTALL_RPATH "$ORIGIN/${libraries}"
+      INSTALL_RPATH_USE_LINK_PATH ON
+      BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS ${target} DESTINATION "${destination}" COMPONENT ${component})
   endforeach()
 endfunction()

@@ -8,8 +8,7 @@ endif()
 find_package(MLIR 22.1 REQUIRED CONFIG)
 
 add_library(tenon_mlir INTERFACE)
-target_include_directories(tenon_mlir SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-target_link_libraries(tenon_mlir INTERFACE MLIR LLVM)
+tenon_link_mlir(tenon_mlir INTERFACE)
 # Without timestamps, ccache recognizes a rebuilt precompiled header.
 target_compile_options(tenon_mlir INTERFACE "SHELL:-Xclang -fno-pch-timestamp")
 

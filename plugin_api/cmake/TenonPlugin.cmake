@@ -44,10 +44,21 @@ function(tenon_add_native_half name)
 
   _tenon_add_module(${target} tenon-${name}-native "${folder}/native" tenon_native_entry)
   target_sources(${target} PRIVATE ${arg_SOURCES})
-  target_include_directories(${target} SYSTEM PRIVATE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} MLIR LLVM)
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
+  tenon_link_mlir(${target} PRIVATE)
   # An MLIRContext keeps pointers into the library, and may outlive the plugin.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+endfunction()
+
+# tenon_link_mlir(<target> PRIVATE|PUBLIC|INTERFACE)
+#
+# Compiles against the shared MLIR, and finds it at run time. Call find_package(MLIR) first.
+function(tenon_link_mlir target scope)
+  target_include_directories(${target} SYSTEM ${scope} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+  target_link_libraries(${target} ${scope} MLIR LLVM)
+  # CMake leaves a folder out of the run path if the compiler searches it by default, and clang
+  # searches this one whenever libc++ is installed there. The loader does not.
+  target_link_options(${target} ${scope} "LINKER:-rpath,${LLVM_LIBRARY_DIR}")
 endfunction()
 
 # A library to be opened at run time, which exports `entry` and nothing else.
