@@ -80,8 +80,7 @@ void explainWinner(Program &program, ArrayRef<hal::Target> listed, const Decline
   for (const Program::Step &step : program.steps)
     if (const auto *launch = std::get_if<Program::Launch>(&step))
       for (const Program::Node &node : launch->nodes)
-        explained[node].insert(
-            program.devices[program.executables[launch->executable].device].name());
+        explained[node].insert(program.deviceOf(*launch).name());
   for (const auto &[node, targets] : explained) {
     for (const hal::Target &target : listed) {
       if (targets.contains(target.name()))

@@ -43,6 +43,7 @@ Result<CompileRequest> makeRequest(const CompileOptions &options, const Registry
     TENON_TRY_ASSIGN(Pin pin, withContext(parsePin(request, registry, text), "--pin {}", text));
     request.pins.push_back(std::move(pin));
   }
+  request.operators = options.operators;
   request.objective = options.objective.value_or(request.objective);
   request.fusion = options.fusion.value_or(request.fusion);
   request.isInfluenced = !options.noInfluence;
@@ -138,6 +139,7 @@ Result<Preferences> preferencesForArtifact(const CompileOptions &options,
       {!options.targetOptions.empty(), "--option"},   {options.fusion.has_value(), "--fusion"},
       {options.noInfluence, "--no-influence"},        {options.search.has_value(), "--search"},
       {options.precision.has_value(), "--precision"}, {!options.dumpDirectory.empty(), "--dump-ir"},
+      {!options.operators.empty(), "--operators"},
   };
   for (const auto &[isGiven, name] : compilerOptions)
     if (isGiven)

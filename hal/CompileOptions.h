@@ -26,6 +26,7 @@ struct CompileOptions {
   /// Each PATTERN=TARGET.
   std::vector<std::string> pins;
   std::vector<std::string> shapes;
+  std::vector<std::filesystem::path> operators;
   /// Each TARGET.KEY=VALUE.
   std::vector<std::string> targetOptions;
   std::optional<FusionLevel> fusion;

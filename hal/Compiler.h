@@ -60,9 +60,11 @@ struct ProbedValue {
 };
 
 struct CompileRequest {
-  /// An .onnx file, or .mlir text in the `tn` dialect.
+  /// An .onnx file, or .mlir text in `tn`, TOSA or Linalg.
   std::filesystem::path model;
   std::vector<InputBinding> inputs;
+  /// Files of functions, in .onnx or .mlir, that give custom ops their meaning.
+  std::vector<std::filesystem::path> operators;
   /// The nodes are spread over these by cost.
   std::vector<Target> targets;
   /// Takes the nodes that all `targets` decline. Without it, such a node is an error. It is

@@ -31,8 +31,9 @@ constexpr std::array kMemoryFlags{"host-visible"sv, "host-coherent"sv, "import"s
                                   "import-unaligned"sv};
 constexpr std::array kRoundings{"nearest-even"sv, "nearest-away"sv, "toward-zero"sv};
 constexpr std::array kEngineKinds{"matrix"sv, "vector"sv, "dma"sv};
-constexpr std::array kEngineFlags{"pads"sv, "gathers"sv, "converts"sv, "multiply-adds"sv};
-constexpr std::array kMachineFlags{"bounded-shapes"sv, "requantizes"sv};
+constexpr std::array kEngineFlags{"pads"sv, "gathers"sv, "converts"sv, "multiply-adds"sv,
+                                  "prefetches"sv};
+constexpr std::array kMachineFlags{"bounded-shapes"sv, "requantizes"sv, "winograd"sv};
 
 // The ways in which a uint32_t can be written other than as a number.
 struct AsName {

@@ -125,7 +125,7 @@ Result<> check(const Program &program, const Program::Output &output) {
 
 Result<> check(const Program &program, const Program::Launch &launch) {
   TENON_TRY(checkIndex("executable", launch.executable, program.executables.size()));
-  const uint32_t device = program.executables[launch.executable].device;
+  const uint32_t device = program.deviceIndexOf(launch);
   for (const Program::Range &range : launch.inputs) {
     TENON_TRY(checkRange(program, range));
     TENON_TRY(checkDevice(range, device));

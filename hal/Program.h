@@ -181,6 +181,11 @@ struct Program {
 
   /// Keeps the bytes of `executables` and `constants` alive.
   std::shared_ptr<const void> storage;
+
+  uint32_t deviceIndexOf(const Launch &launch) const {
+    return executables[launch.executable].device;
+  }
+  const Device &deviceOf(const Launch &launch) const { return devices[deviceIndexOf(launch)]; }
 };
 
 inline bool overlapsAny(const Program::Range &range, std::span<const Program::Range> others) {

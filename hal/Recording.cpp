@@ -89,9 +89,8 @@ private:
     Command command = Command::launch(loaded_.executables[launch.executable],
                                       resolve(launch.inputs), resolve(launch.outputs));
     command.label = labelOf(launch);
-    lanes_.add(
-        program_.executables[launch.executable].device,
-        {std::move(command), launch.inputs, launch.outputs, step_, launch.predicted.nanoseconds});
+    lanes_.add(program_.deviceIndexOf(launch), {std::move(command), launch.inputs, launch.outputs,
+                                                step_, launch.predicted.nanoseconds});
     return {};
   }
 

@@ -25,12 +25,14 @@ def Exec_ScheduleAttr : AttrDef<Exec_Dialect, "Schedule"> {
     tile, the elements of loop `lanes` lie side by side, `width` of them in a vector. `branch` is
     the path through the plugin's constraint tree that gave the order. A workgroup has `threads`
     along each loop, and if `staged` they share a contraction's factors through the scratchpad.
+    Each lane sums `depth` terms in one dot product.
   }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$order, "::mlir::DenseI64ArrayAttr":$extents,
                         "::mlir::DenseI64ArrayAttr":$tiles, "unsigned":$lanes,
                         DefaultValuedParameter<"int64_t", "1">:$width,
                         OptionalParameter<"::mlir::DenseI64ArrayAttr">:$threads,
                         DefaultValuedParameter<"bool", "false">:$staged,
+                        DefaultValuedParameter<"int64_t", "1">:$depth,
                         "::mlir::StringAttr":$branch);
   let assemblyFormat = "`<` struct(params) `>`";
 }

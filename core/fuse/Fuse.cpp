@@ -13,9 +13,13 @@ void Kernel::sort() {
 LogicalResult formKernels(func::FuncOp main, hal::FusionLevel level,
                           ArrayRef<Scheduler> schedulers) {
   const Arbiter arbiter(level, schedulers);
-  lowerToLinalg(main, llvm::map_to_vector(schedulers, [](const Scheduler &scheduler) {
-                  return &scheduler.machine();
-                }));
+  const auto machines = llvm::map_to_vector(
+      schedulers, [](const Scheduler &scheduler) { return &scheduler.machine(); });
+  if (level > hal::FusionLevel::None) {
+    applyWinograd(main, machines);
+    widenForDotProducts(main, machines);
+  }
+  lowerToLinalg(main, machines);
   fuseProducers(main, arbiter);
   splitEpilogues(main, arbiter);
   Partition partition = formGroups(main, arbiter);

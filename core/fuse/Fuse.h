@@ -25,6 +25,14 @@ using Partition = std::vector<Kernel>;
 mlir::LogicalResult formKernels(mlir::func::FuncOp main, hal::FusionLevel level,
                                 llvm::ArrayRef<Scheduler> schedulers);
 
+/// Where a machine allows it and it is faster, rewrites a 3 x 3 convolution as the statements of
+/// Winograd's algorithm.
+void applyWinograd(mlir::func::FuncOp main, Machines machines);
+
+/// Where a machine's dot product takes wider integers than a product's factors, has the factor that
+/// is no weight stored at that width.
+void widenForDotProducts(mlir::func::FuncOp main, Machines machines);
+
 /// Rewrites each placed primitive as statements (see Statements.h), on the same device. Padding and
 /// concatenation become `tensor.insert_slice` chains with a statement for each piece. Constants,
 /// reshapes and sequential primitives stay as they are, and the last run to their bounds. Where

@@ -75,6 +75,13 @@ bool onlyWidens(Statement statement) {
   return cast && isa<BlockArgument>(cast.getOperand(0));
 }
 
+/// Whether a widening is the first of two, and gives what the machine's dot products read.
+bool widensForDotProduct(Statement widening, const sdk::Machine &machine) {
+  return dotProductOf(machine) && llvm::all_of(widening->getUsers(), [](Operation *user) {
+           return onlyWidens(cast<Statement>(user));
+         });
+}
+
 /// The width at which `factor` of a contraction would be read, if that took in any widening.
 unsigned narrowestBits(Statement contraction, BlockArgument factor) {
   auto producer = contraction.getMatchingOpOperand(factor)->get().getDefiningOp<Statement>();
@@ -126,6 +133,10 @@ bool suitsContraction(Statement producer, OpOperand &operand, const sdk::Machine
   const unsigned bits = narrowestBits(consumer, lhs);
   const bool narrowsBoth = bits == narrowestBits(consumer, rhs) &&
                            bits < getElementTypeOrSelf(operand.get()).getIntOrFloatBitWidth();
+  // The factors of a dot product may differ in width.
+  if (dotProductOf(machine) && onlyWidens(producer) &&
+      yieldedValue(producer).getType() == yieldedValue(consumer).getType())
+    return keepsRows(producer);
   // A copy into a scratchpad can transpose, at no cost to what reads it there.
   return (isView(producer) || narrowsBoth) &&
          (machine.level == TENON_LEVEL_TILE || keepsRows(producer));
@@ -146,7 +157,8 @@ bool isWorthFusing(Statement producer, OpOperand &operand, const Arbiter &arbite
     return suitsContraction(producer, operand, arbiter.machineOf(consumer)) &&
            (!isView(producer) || arbiter.verdict(producer, consumer) != TENON_VERDICT_VETO);
   // A widening stays bare, to join each of its readers. Memory then holds the narrow type.
-  if (onlyWidens(consumer) && llvm::all_of(consumer->getUsers(), llvm::IsaPred<Statement>))
+  if (onlyWidens(consumer) && llvm::all_of(consumer->getUsers(), llvm::IsaPred<Statement>) &&
+      !widensForDotProduct(consumer, arbiter.machineOf(consumer)))
     return false;
   const bool isFree = isView(producer) || onlyWidens(producer);
   if (!isFree && !canCompute(producer, consumer, arbiter))

@@ -12,7 +12,7 @@ namespace tenon {
 mlir::LogicalResult lowerKernel(mlir::ModuleOp kernel, const Backend &backend);
 
 /// Builds a loop kernel (see Loops.h) that does its share of the statements' work on vectors.
-mlir::func::FuncOp lowerToVectors(mlir::func::FuncOp statements);
+mlir::func::FuncOp lowerToVectors(mlir::func::FuncOp statements, const sdk::Machine &machine);
 
 /// Builds a loop kernel that is the program of each thread of a grid of workgroups.
 mlir::func::FuncOp lowerToWorkgroups(mlir::func::FuncOp statements, const sdk::Machine &machine);

@@ -62,7 +62,7 @@ LogicalResult lowerKernel(ModuleOp kernel, const Backend &backend) {
 
   if (machine.level == TENON_LEVEL_LOOP) {
     finishLoops(machine.workgroups ? lowerToWorkgroups(statements, machine)
-                                   : lowerToVectors(statements),
+                                   : lowerToVectors(statements, machine),
                 statements, backend);
     return success();
   }

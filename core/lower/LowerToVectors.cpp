@@ -1,5 +1,5 @@
 #include "core/lower/Lower.h"
-#include "core/lower/TileLoops.h"
+#include "core/lower/Panels.h"
 #include "core/lower/VectorArithmetic.h"
 #include "core/lower/VectorEmitter.h"
 
@@ -13,16 +13,29 @@ using namespace mlir::arith;
 namespace tenon {
 namespace {
 
+Value allocateStack(ImplicitLocOpBuilder &builder, int64_t bytes) {
+  if (bytes == 0)
+    return {};
+  return memref::AllocaOp::create(builder, MemRefType::get(bytes, builder.getI8Type()),
+                                  builder.getI64IntegerAttr(Locals::kAlignment));
+}
+
+/// The nests run in turn, so their panels share one buffer.
+Value allocateStage(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains) {
+  int64_t bytes = 0;
+  for (const ScheduledChain &chain : chains)
+    for (const ScheduledNest &nest : chain.nests)
+      bytes = std::max(bytes, stagedBytes(nest));
+  return allocateStack(builder, bytes);
+}
+
 /// The chains run in turn, so their local tensors share one buffer on the stack.
 void allocateLocals(ImplicitLocOpBuilder &builder, ArrayRef<ScheduledChain> chains,
                     Buffers &buffers) {
   uint64_t bytes = 0;
   for (const ScheduledChain &chain : chains)
     bytes = std::max(bytes, chain.locals.bytes);
-  if (bytes == 0)
-    return;
-  const Value stack = memref::AllocaOp::create(builder, MemRefType::get(bytes, builder.getI8Type()),
-                                               builder.getI64IntegerAttr(Locals::kAlignment));
+  const Value stack = allocateStack(builder, static_cast<int64_t>(bytes));
   for (const ScheduledChain &chain : chains) {
     for (const auto &[tensor, local] : chain.locals.tensors) {
       auto type = MemRefType::get(llvm::product_of(local.shape),
@@ -71,8 +84,10 @@ private:
 
   void splitShortBlock(ValueRange block) {
     const OpBuilder::InsertionGuard guard(builder_);
-    const Value part = constant(0);
-    const LoopContext inBlock{context_.buffers, context_.symbols, block, part, constant(1)};
+    LoopContext inBlock = context_;
+    inBlock.block = block;
+    inBlock.part = constant(0);
+    inBlock.parts = constant(1);
     if (const std::optional<unsigned> row = blocking_.unevenRow()) {
       const Value last = constant(blocking_.blockCount(*row) - 1);
       const Value isLast = CmpIOp::create(builder_, CmpIPredicate::eq, block[*row], last);
@@ -94,7 +109,7 @@ private:
 
 } // namespace
 
-func::FuncOp lowerToVectors(func::FuncOp statements) {
+func::FuncOp lowerToVectors(func::FuncOp statements, const sdk::Machine &machine) {
   const SmallVector<ScheduledChain, 1> chains = scheduledChainsOf(statements);
   func::FuncOp function = createLoopKernel(statements, bufferTypesOf(statements, chains));
   ImplicitLocOpBuilder builder(statements.getLoc(), function.front().getTerminator());
@@ -105,7 +120,8 @@ func::FuncOp lowerToVectors(func::FuncOp statements) {
       loadSymbols(builder, chains, arguments.take_front(statements.getNumArguments()));
 
   const ValueRange share = arguments.take_back(2);
-  const LoopContext context{buffers, symbols, {}, share[0], share[1]};
+  const LoopContext context{
+      buffers, symbols, {}, share[0], share[1], machine, allocateStage(builder, chains)};
   for (const ScheduledChain &chain : chains) {
     if (chain.blocking)
       BlockLoop(builder, chain, context).emit();

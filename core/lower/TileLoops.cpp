@@ -49,8 +49,11 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
       nest_.parallelLoops(), [&](unsigned loop) { return tiling_.tileCount(nest_, loop) > 1; });
   const unsigned inner = outer.empty() ? nest_.parallelCount - 1 : outer.pop_back_val();
   Tile tile{Values(nest_.loopCount(), constant(0)), tiling_.tiles};
+  Value rowStart = constant(0);
   auto visit = [&](Value column) {
     tile.indices[inner] = column;
+    tile.isFirst =
+        CmpIOp::create(builder_, CmpIPredicate::eq, apply<AddIOp>(rowStart, column), begin);
     splitRemainders(tile, 0, body);
   };
   if (outer.empty())
@@ -67,7 +70,7 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
       rest = apply<DivUIOp>(rest, count);
     }
     tile.indices[outer.front()] = rest;
-    const Value rowStart = apply<MulIOp>(row, columns);
+    rowStart = apply<MulIOp>(row, columns);
     const Value first = apply<MaxSIOp>(apply<SubIOp>(begin, rowStart), constant(0));
     emitLoop(builder_, first, apply<MinSIOp>(apply<SubIOp>(end, rowStart), columns), visit);
   });
@@ -150,11 +153,15 @@ Values TileLoops::stepToExtent(Tile tile, unsigned loop, ValueRange carried, Ste
 }
 
 Value TileLoops::offsetOf(const Access &access, const Tile &tile) {
-  const TiledAccess tiled = tiledAccess(nest_, tiling_, access);
-  Value offset = constant(tiled.offset);
+  Value offset = constant(0);
   for (auto [index, step] : llvm::zip(block_, access.blockSteps))
     offset = apply<AddIOp>(offset, apply<MulIOp>(index, constant(step)));
-  for (auto [index, step] : llvm::zip_equal(tile.indices, tiled.tileSteps))
+  return apply<AddIOp>(offset, offsetOf(tiledAccess(nest_, tiling_, access), tile));
+}
+
+Value TileLoops::offsetOf(const TiledAccess &access, const Tile &tile) {
+  Value offset = constant(access.offset);
+  for (auto [index, step] : llvm::zip_equal(tile.indices, access.tileSteps))
     offset = apply<AddIOp>(offset, apply<MulIOp>(index, constant(step)));
   return offset;
 }

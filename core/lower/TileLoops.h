@@ -13,6 +13,8 @@ struct Tile {
   llvm::SmallVector<int64_t> sizes;
   /// In the step of a bounded reduction that crosses its extent, how many lanes count; else null.
   mlir::Value validLanes;
+  /// Whether it is the first of its share.
+  mlir::Value isFirst;
 };
 
 /// The value of a bounded extent. Clamping keeps every access inside its buffer, whatever the
@@ -38,6 +40,8 @@ public:
 
   /// The position of the tile's first element.
   mlir::Value offsetOf(const Access &access, const Tile &tile);
+  /// The same in a buffer that does not move with the blocks.
+  mlir::Value offsetOf(const TiledAccess &access, const Tile &tile);
 
   mlir::Value constant(int64_t value);
 

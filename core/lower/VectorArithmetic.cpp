@@ -306,6 +306,23 @@ Value mapVectors(OpsBuilder &builder, tn::MapKind kind, ValueRange inputs, Type 
   return resultElement.isFloat() ? roundTo(builder, result, resultElement) : result;
 }
 
+Value dotProducts(OpsBuilder &builder, Value vectors, Value scalars, Value total) {
+  const Type wider =
+      std::max(getElementTypeOrSelf(vectors), getElementTypeOrSelf(scalars), [](Type a, Type b) {
+        return a.getIntOrFloatBitWidth() < b.getIntOrFloatBitWidth();
+      });
+  vectors = castInteger(builder, vectors, getElementTypeOrSelf(vectors), wider);
+  scalars = castInteger(builder, scalars, getElementTypeOrSelf(scalars), wider);
+  auto lengthOf = [](Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); };
+  const Value rows = vector::ShapeCastOp::create(
+      builder, VectorType::get({lengthOf(total), lengthOf(scalars)}, wider), vectors);
+  const AffineExpr lane = builder.getAffineDimExpr(0);
+  const AffineExpr term = builder.getAffineDimExpr(1);
+  return vector::ContractionOp::create(
+      builder, rows, scalars, total, ArrayRef<ArrayRef<AffineExpr>>{{lane, term}, {term}, {lane}},
+      ArrayRef{vector::IteratorType::parallel, vector::IteratorType::reduction});
+}
+
 Value reduceVector(OpsBuilder &builder, tn::MapKind combiner, Value vector, Type element) {
   const Value scalar = vector::ReductionOp::create(builder, combiningKindOf(combiner, element),
                                                    vector, FastMathFlags::reassoc);

@@ -27,6 +27,11 @@ mlir::Value mapVectors(mlir::ImplicitLocOpBuilder &builder, tn::MapKind kind,
                        mlir::ValueRange inputs, mlir::Type operandElement,
                        mlir::Type resultElement);
 
+/// Adds to each lane of `total` the products of `scalars` with as many neighbours in `vectors`. All
+/// are signed integers.
+mlir::Value dotProducts(mlir::ImplicitLocOpBuilder &builder, mlir::Value vectors,
+                        mlir::Value scalars, mlir::Value total);
+
 /// Combines a vector's elements, in any order, into a vector of one.
 mlir::Value reduceVector(mlir::ImplicitLocOpBuilder &builder, tn::MapKind combiner,
                          mlir::Value vector, mlir::Type element);

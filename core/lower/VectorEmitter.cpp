@@ -1,7 +1,7 @@
 #include "core/lower/VectorEmitter.h"
 
 #include "core/lower/Expression.h"
-#include "core/lower/TileLoops.h"
+#include "core/lower/Panels.h"
 #include "core/lower/VectorArithmetic.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -27,7 +27,11 @@ public:
                 const LoopContext &context)
       : builder_(builder), nest_(scheduled.nest), tiling_(scheduled.schedule.tiling),
         lanes_(nest_.lanes), loops_(builder, nest_, tiling_, context.block, context.symbols),
-        buffers_(context.buffers) {}
+        buffers_(context.buffers) {
+    if (const Value factor = nest_.vectorFactor();
+        factor && (nest_.read(factor).isPacked || tiling_.isStaged))
+      panels_.emplace(builder, scheduled, context, loops_);
+  }
 
   void emit(Value part, Value parts) {
     loops_.forEachTile(part, parts, [&](const Tile &tile) {
@@ -74,12 +78,60 @@ private:
   Values reduceWithinLanes(const Tile &tile, ArrayRef<Strip> results) {
     const Values initial =
         llvm::map_to_vector(results, [&](const Strip &strip) { return identity(strip.width); });
+    if (panels_)
+      panels_->prepare(tile);
     return loops_.forEachStep(tile, initial, [&](const Tile &step, ValueRange totals) {
-      Values updated;
-      for (auto [strip, total] : llvm::zip_equal(results, totals))
-        updated.push_back(accumulate(total, step, strip));
-      return updated;
+      return nest_.vectorFactor() ? stepByTerms(step, results, totals)
+                                  : stepByResults(step, results, totals);
     });
+  }
+
+  /// The rows of an outer product share each term's vectors, so they take the terms together.
+  Values stepByTerms(const Tile &step, ArrayRef<Strip> results, Values totals) {
+    for (int64_t term = 0; term < termsOf(step); term += tiling_.depth) {
+      if (panels_)
+        panels_->prefetch(step, term);
+      for (auto [strip, total] : llvm::zip_equal(results, totals))
+        total = tiling_.depth > 1 ? addDotProducts(total, step, atTerm(strip, term))
+                                  : accumulate(total, step, atTerm(strip, term));
+    }
+    return totals;
+  }
+
+  /// The windows of neighbouring rows overlap, so what one loads serves the next.
+  Values stepByResults(const Tile &step, ArrayRef<Strip> results, Values totals) {
+    for (int64_t lane = 0; lane < step.sizes[lanes_]; lane += tiling_.width)
+      for (auto [strip, total] : llvm::zip_equal(results, totals))
+        if (strip.offsets[lanes_] == lane)
+          for (const int64_t term : llvm::seq(termsOf(step)))
+            total = accumulate(total, step, atTerm(strip, term));
+    return totals;
+  }
+
+  /// A reduction of one term has no loop.
+  int64_t termsOf(const Tile &step) const {
+    return nest_.parallelCount == nest_.loopCount() ? 1 : step.sizes.back();
+  }
+
+  static Strip atTerm(Strip strip, int64_t term) {
+    strip.offsets.back() += term;
+    return strip;
+  }
+
+  /// The panel has zeros for the terms that the last dot product lacks, so any scalars will do.
+  Value addDotProducts(Value total, const Tile &step, const Strip &strip) {
+    const Access &access = nest_.read(nest_.scalarFactor());
+    const int64_t count = std::min(tiling_.depth, step.sizes.back() - strip.offsets.back());
+    Value scalars =
+        vector::LoadOp::create(builder_, VectorType::get(count, nest_.scalarFactor().getType()),
+                               buffers_.of(access), positionOf(access, step, strip, 0));
+    if (count < tiling_.depth) {
+      const auto mask =
+          llvm::map_to_vector(llvm::seq(tiling_.depth), [&](int64_t term) { return term % count; });
+      scalars = vector::ShuffleOp::create(builder_, scalars, scalars, mask);
+    }
+    const Value vectors = panels_->load(step, strip.offsets, strip.width * tiling_.depth);
+    return dotProducts(builder_, vectors, scalars, total);
   }
 
   /// The lanes hold partial results, which are combined after the loops.
@@ -147,6 +199,8 @@ private:
   }
 
   Value load(Value value, const Tile &tile, const Strip &strip, Expression &expression) {
+    if (panels_ && value == nest_.vectorFactor())
+      return panels_->load(tile, strip.offsets, strip.width);
     const Access &access = nest_.read(value);
     const auto type = VectorType::get(strip.width, storageTypeOf(value.getType()));
     auto loadLane = [&](int64_t lane) -> Value {
@@ -203,6 +257,8 @@ private:
   unsigned lanes_;
   TileLoops loops_;
   const Buffers &buffers_;
+  /// If the vector factor is packed or staged.
+  std::optional<Panels> panels_;
 };
 
 } // namespace

@@ -15,6 +15,9 @@ struct LoopContext {
   /// It runs the `part`th of `parts` even shares of its tiles.
   mlir::Value part;
   mlir::Value parts;
+  const sdk::Machine &machine;
+  /// Bytes on the stack, for the panel that a nest stages.
+  mlir::Value stage;
 };
 
 void emitVectorLoops(mlir::ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled,

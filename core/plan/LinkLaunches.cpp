@@ -102,7 +102,7 @@ private:
     const auto *launch = step < program_.steps.size()
                              ? std::get_if<Program::Launch>(&program_.steps[step])
                              : nullptr;
-    return launch ? std::optional(program_.executables[launch->executable].device) : std::nullopt;
+    return launch ? std::optional(program_.deviceIndexOf(*launch)) : std::nullopt;
   }
 
   /// Adds one step, and moves `next` past those that it stands for.

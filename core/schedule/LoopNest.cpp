@@ -39,17 +39,6 @@ void mergeLoops(LoopNest &nest, unsigned outer, unsigned inner) {
   selectLoops(nest, kept);
 }
 
-/// The factor that alone uses the lanes loop, if it can be stored in panels along that loop.
-Value packedFactorOf(const LoopNest &nest) {
-  if (!nest.isContraction() || !nest.isParallel(nest.lanes))
-    return {};
-  auto [lhs, rhs] = *nest.reduction->factors;
-  if (nest.read(lhs).uses(nest.lanes) == nest.read(rhs).uses(nest.lanes))
-    return {};
-  const Value factor = nest.read(lhs).uses(nest.lanes) ? lhs : rhs;
-  return nest.read(factor).isPackable() ? factor : Value();
-}
-
 bool isReductionResult(const LoopNest &nest, Value value) {
   return nest.reduction && value == nest.reduction->result;
 }
@@ -79,6 +68,23 @@ bool Access::movesWithBlocks() const {
 
 bool Access::isPackable() const {
   return isConstant(tensor) && borders.empty() && !movesWithBlocks();
+}
+
+Value LoopNest::vectorFactor() const {
+  if (!isContraction() || !isParallel(lanes))
+    return {};
+  auto [lhs, rhs] = *reduction->factors;
+  if (read(lhs).uses(lanes) == read(rhs).uses(lanes))
+    return {};
+  return read(lhs).uses(lanes) ? lhs : rhs;
+}
+
+Value LoopNest::scalarFactor() const {
+  const Value vectors = vectorFactor();
+  if (!vectors)
+    return {};
+  auto [lhs, rhs] = *reduction->factors;
+  return vectors == lhs ? rhs : lhs;
 }
 
 SmallVector<Access *> LoopNest::accesses() {
@@ -120,8 +126,8 @@ LoopNest LoopNest::inOrder(const LoopOrder &order) const {
   LoopNest ordered = *this;
   selectLoops(ordered, order.loops);
   ordered.lanes = llvm::find(order.loops, order.lanes) - order.loops.begin();
-  if (const Value factor = packedFactorOf(ordered))
-    ordered.reads[factor].isPacked = true;
+  if (const Value factor = ordered.vectorFactor())
+    ordered.reads[factor].isPacked = read(factor).isPackable();
   return ordered;
 }
 

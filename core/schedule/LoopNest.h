@@ -129,6 +129,10 @@ struct LoopNest {
 
   const Access &read(mlir::Value value) const { return reads.find(value)->second; }
   bool isContraction() const { return reduction && reduction->factors; }
+  /// Where the lanes are results of a contraction and just one factor changes along them: that
+  /// factor, and the other. Otherwise null.
+  mlir::Value vectorFactor() const;
+  mlir::Value scalarFactor() const;
 
   llvm::SmallVector<Access *> accesses();
   /// All the vectors that say how far each loop moves something.

@@ -23,17 +23,30 @@ struct Packing {
   int64_t offset;
   /// The extent of the lanes loop, at which the last panel turns to zeros.
   int64_t laneCount;
+  /// The dimension that counts the panels.
+  size_t panels;
+  /// The extent of the last loop, and how many of its terms lie side by side.
+  int64_t lastExtent;
+  int64_t depth;
 
   bool operator==(const Packing &) const = default;
 };
 
 Packing packingOf(const LoopNest &nest, const Tiling &tiling, const Access &access) {
-  SmallVector<int64_t> strides = {access.strides[nest.lanes] * tiling.tiles[nest.lanes]};
-  for (const unsigned loop : loopsAcrossLanes(nest, access))
-    strides.push_back(access.strides[loop]);
+  const Loops loops = loopsOf(nest, access);
+  const SmallVector<int64_t> shape = packedShape(nest, tiling, access);
+  SmallVector<int64_t> strides;
+  for (const unsigned loop : loops)
+    strides.push_back(access.strides[loop] * (loop == nest.lanes ? tiling.tiles[loop] : 1));
   strides.push_back(access.strides[nest.lanes]);
-  return {cast<BlockArgument>(access.tensor).getArgNumber(), packedShape(nest, tiling, access),
-          strides, access.offset, nest.extents[nest.lanes]};
+  return {.argument = cast<BlockArgument>(access.tensor).getArgNumber(),
+          .shape = shape,
+          .strides = strides,
+          .offset = access.offset,
+          .laneCount = nest.extents[nest.lanes],
+          .panels = static_cast<size_t>(llvm::find(loops, nest.lanes) - loops.begin()),
+          .lastExtent = tiling.depth > 1 ? nest.extents.back() : shape[loops.size() - 1],
+          .depth = tiling.depth};
 }
 
 SmallVector<Packing, 1> packingsOf(ModuleOp kernel) {
@@ -69,9 +82,14 @@ private:
     if (dimensions.empty())
       return copyRow(from, to, panel);
     const size_t dimension = dimensions.front();
-    for (const int64_t index : llvm::seq(packing_.shape[dimension]))
+    const bool isLast = dimension + 2 == packing_.shape.size();
+    for (const int64_t index :
+         llvm::seq(isLast ? packing_.lastExtent : packing_.shape[dimension])) {
+      const int64_t term = isLast ? index % packing_.depth : 0;
       copyRows(dimensions.drop_front(), from + index * packing_.strides[dimension],
-               to + index * targetStrides_[dimension], dimension == 0 ? index : panel);
+               to + (index - term) * targetStrides_[dimension] + term,
+               dimension == packing_.panels ? index : panel);
+    }
   }
 
   void copyRow(int64_t from, int64_t to, int64_t panel) {
@@ -79,12 +97,14 @@ private:
     const int64_t width = packing_.shape.back();
     const int64_t laneStride = packing_.strides.back();
     const int64_t lanes = std::min(width, packing_.laneCount - panel * width);
-    const int64_t run = laneStride == 1 ? lanes : 1;
+    const int64_t run = laneStride == 1 && packing_.depth == 1 ? lanes : 1;
     char *row = target_ + to * elementBytes_;
+    // The first term of a dot product clears the rows of all.
+    if (to % packing_.depth == 0)
+      std::fill_n(row, width * packing_.depth * elementBytes_, 0);
     for (int64_t lane = 0; lane < lanes; lane += run)
-      std::memcpy(row + lane * elementBytes_, &source_[(from + lane * laneStride) * elementBytes_],
-                  run * elementBytes_);
-    std::fill(row + lanes * elementBytes_, row + width * elementBytes_, 0);
+      std::memcpy(row + lane * packing_.depth * elementBytes_,
+                  &source_[(from + lane * laneStride) * elementBytes_], run * elementBytes_);
   }
 
   const Packing &packing_;

@@ -60,6 +60,8 @@ void printChain(raw_ostream &out, const ScheduledChain &chain, unsigned &groupNu
         << llvm::interleaved(loops) << formatv("\n      {0:f1} ns", schedule.nanoseconds);
     if (schedule.tiling.isStaged)
       out << ", factors in local memory";
+    if (schedule.tiling.depth > 1)
+      out << ", dot products of " << schedule.tiling.depth;
     if (const Access &write = nest.writes.front(); write.isLocal || write.isSpilled)
       out << (write.isLocal ? ", result in local memory" : ", result in scratch");
     out << '\n';

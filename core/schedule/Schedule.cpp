@@ -20,14 +20,14 @@ void attachToNest(const LoopNest &nest, const NestSchedule &schedule) {
   Builder builder(root);
   const LoopOrder &order = schedule.order;
   const ArrayRef<int64_t> threads = schedule.tiling.threads;
-  root->setAttr(exec::kScheduleAttr,
-                builder.getAttr<exec::ScheduleAttr>(
-                    toAttribute(builder, order.loops),
-                    builder.getDenseI64ArrayAttr(nest.inOrder(order).extents),
-                    builder.getDenseI64ArrayAttr(schedule.tiling.tiles), order.lanes,
-                    schedule.tiling.width,
-                    threads.empty() ? nullptr : builder.getDenseI64ArrayAttr(threads),
-                    schedule.tiling.isStaged, builder.getStringAttr(order.branch)));
+  root->setAttr(
+      exec::kScheduleAttr,
+      builder.getAttr<exec::ScheduleAttr>(
+          toAttribute(builder, order.loops),
+          builder.getDenseI64ArrayAttr(nest.inOrder(order).extents),
+          builder.getDenseI64ArrayAttr(schedule.tiling.tiles), order.lanes, schedule.tiling.width,
+          threads.empty() ? nullptr : builder.getDenseI64ArrayAttr(threads),
+          schedule.tiling.isStaged, schedule.tiling.depth, builder.getStringAttr(order.branch)));
   root->setAttr(exec::kTimeAttr, builder.getF32FloatAttr(static_cast<float>(schedule.nanoseconds)));
   if (schedule.staging)
     schedule.staging->attach(root);
@@ -43,6 +43,7 @@ ScheduledNest scheduled(const LoopNest &nest) {
   if (const DenseI64ArrayAttr threads = attribute.getThreads())
     schedule.tiling.threads = to_vector(threads.asArrayRef());
   schedule.tiling.isStaged = attribute.getStaged();
+  schedule.tiling.depth = attribute.getDepth();
   schedule.staging = Staging::of(root);
   if (auto time = root->getAttrOfType<FloatAttr>(exec::kTimeAttr))
     schedule.nanoseconds = time.getValueAsDouble();

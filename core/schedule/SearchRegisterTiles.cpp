@@ -2,6 +2,9 @@
 #include "core/schedule/Search.h"
 #include "core/target/Types.h"
 #include "core/tn/Ops.h"
+#include "hal/Tensor.h"
+
+#include <numeric>
 
 using namespace mlir;
 
@@ -16,8 +19,50 @@ constexpr double kUsableCache = 0.6;
 /// at least this many ways.
 constexpr int64_t kWayBytes = 4096;
 constexpr int64_t kWays = 8;
+/// A row of a panel that is not aligned takes two lines.
+constexpr int64_t kLeastSpacing = 128;
 /// Caches fill while the core computes. This much of the shorter of the two still adds to the time.
 constexpr double kUnhiddenShare = 0.25;
+constexpr double kUnhiddenShareWithPrefetches = 0.1;
+/// A step that waits for a vector which the first cache could not keep takes this much longer.
+constexpr double kCrowdedSlowdown = 2;
+/// A copy of a panel pays if this many tiles read it, and must suit a thread's stack.
+constexpr int64_t kFewestReaders = 4;
+constexpr int64_t kMostStagedBytes = 512 << 10;
+/// A window that slides along a tile's rows holds this many vectors of its factors.
+constexpr int64_t kWindowRegisters = 6;
+/// The last loop is unrolled to about this many vector operations, or wholly if it is this short.
+constexpr int64_t kUnrolledOperations = 48;
+constexpr int64_t kShortLoop = 6;
+/// A nest with fewer terms is not worth the code.
+constexpr int64_t kFewestUnrolledTerms = 1 << 15;
+
+/// Values that are the same in all lanes, such as the index of a gathered row, are scalars.
+Type widestVectorTypeOf(const LoopNest &nest, ArrayRef<Value> term, ArrayRef<Value> epilogue) {
+  Type widest = nest.stored.getType();
+  for (const Value value : llvm::concat<const Value>(term, epilogue))
+    if (tn::elementBytes(value.getType()) > tn::elementBytes(widest) &&
+        nest.varies(value, nest.lanes))
+      widest = value.getType();
+  return widest;
+}
+
+/// The machine's dot product, if the nest's terms suit it and lie side by side.
+const sdk::Intrinsic *dotProductFor(const LoopNest &nest, const sdk::Machine &machine) {
+  const sdk::Intrinsic *dot = dotProductOf(machine);
+  if (!dot || !nest.vectorFactor() || !nest.reduction->term.getType().isSignlessInteger(32))
+    return nullptr;
+  auto fits = [&](Value factor) {
+    const Type type = factor.getType();
+    return (type.isSignlessInteger(8) || type.isSignlessInteger(16)) &&
+           tn::elementBytes(type) <= static_cast<int64_t>(hal::elementSize(dot->operandType));
+  };
+  const Access &vectors = nest.read(nest.vectorFactor());
+  const bool suits = vectors.isPacked && vectors.strides.back() != 0 &&
+                     nest.read(nest.scalarFactor()).strides.back() == 1 &&
+                     !nest.boundedExtents.back() && !nest.isParallel(nest.loopCount() - 1);
+  return suits && llvm::all_of(*nest.reduction->factors, fits) ? dot : nullptr;
+}
 
 /// A tile is some vectors along the lanes loop and, for a reduction, some rows along another loop.
 class RegisterSearch {
@@ -27,9 +72,12 @@ public:
       : nest_(nest), machine_(advisor.machine()), advisor_(advisor),
         engine_(&engine - machine_.engines.data()),
         registerCount_(static_cast<int64_t>(registers.size / registers.alignment)),
-        epilogue_(nest.expression(nest.stored)), widestType_(widestTypeOf(nest)) {
+        unhiddenShare_(engine.hasFlags(TENON_ENGINE_PREFETCHES) ? kUnhiddenShareWithPrefetches
+                                                                : kUnhiddenShare),
+        dot_(dotProductFor(nest, machine_)), epilogue_(nest.expression(nest.stored)) {
     if (nest.reduction)
       term_ = nest.expression(nest.reduction->term);
+    widestType_ = widestVectorTypeOf(nest, term_, epilogue_);
     width_ = std::max<int64_t>(1, static_cast<int64_t>(registers.alignment) /
                                       tn::elementBytes(widestType_));
   }
@@ -39,6 +87,8 @@ public:
     const int64_t mostVectors = std::min(nest_.reduction ? kMaxVectors : 1, vectorsInLoop);
     for (int64_t vectors = 1; vectors <= mostVectors; ++vectors)
       offerRows(vectors);
+    if (std::isfinite(best_.nanoseconds))
+      unroll(best_.tiling);
     return best_;
   }
 
@@ -46,12 +96,12 @@ private:
   void offerRows(int64_t vectors) {
     Tiling tiling{SmallVector<int64_t>(nest_.loopCount(), 1), width_};
     tiling.tiles[nest_.lanes] = std::min(nest_.extents[nest_.lanes], vectors * width_);
+    tiling.depth = dot_ ? dot_->k : 1;
     offer(tiling);
     if (!nest_.isContraction())
       return;
 
-    // Each accumulator has a register, as do one row of one factor and one element of the other.
-    const int64_t mostRows = (registerCount_ - vectors - 1) / vectors;
+    const int64_t mostRows = (registerCount_ - operandRegisters(vectors)) / vectors;
     for (const unsigned loop : nest_.parallelLoops()) {
       if (loop == nest_.lanes)
         continue;
@@ -61,6 +111,57 @@ private:
       }
       tiling.tiles[loop] = 1;
     }
+  }
+
+  /// An outer product holds a row of one factor and an element of the other, and a dot product its
+  /// sum besides. The other registers are for accumulators.
+  int64_t operandRegisters(int64_t vectors) const {
+    if (!nest_.vectorFactor() && nest_.isParallel(nest_.lanes))
+      return kWindowRegisters;
+    return vectors + (dot_ ? 2 : 1);
+  }
+
+  /// Makes the tile of the last loop as long as saves most of the loop's own instructions.
+  void unroll(Tiling &tiling) const {
+    const unsigned last = nest_.loopCount() - 1;
+    tiling.tiles[last] = std::min(tiling.tiles[last] * tiling.depth, nest_.extents[last]);
+    if (nest_.isParallel(last) || !nest_.isParallel(nest_.lanes) || nest_.boundedExtents[last] ||
+        llvm::product_of(nest_.extents) < kFewestUnrolledTerms)
+      return;
+    const int64_t accumulators =
+        llvm::divideCeilSigned(tileVolume(tiling.tiles, nest_.parallelLoops()), width_);
+    const int64_t steps = std::clamp<int64_t>(kUnrolledOperations / accumulators, 1, 4);
+    const bool isShort = nest_.extents[last] <= kShortLoop * tiling.depth;
+    tiling.tiles[last] = isShort ? nest_.extents[last] : steps * tiling.depth;
+  }
+
+  /// Whether a panel's vectors lie so far apart that they use too few sets of the first cache to
+  /// stay there.
+  bool isCrowded(const Tiling &tiling) const {
+    if (!isOuterProduct(tiling) || nest_.read(nest_.vectorFactor()).isPacked)
+      return false;
+    const Value factor = nest_.vectorFactor();
+    const int64_t stride = nest_.read(factor).strides.back();
+    const int64_t spacing = std::gcd(stride * tn::elementBytes(factor.getType()), kWayBytes);
+    const int64_t steps = panelSize(nest_, tiling) / tiling.tiles[nest_.lanes];
+    return std::abs(stride) > tiling.tiles[nest_.lanes] &&
+           steps * std::max(spacing, kLeastSpacing) > kWays * kWayBytes;
+  }
+
+  bool canStage(const Tiling &tiling) const {
+    const int64_t elementBytes = tn::elementBytes(nest_.vectorFactor().getType());
+    return tiling.tileCount(nest_, panelReaders(nest_, tiling)) >= kFewestReaders &&
+           panelSize(nest_, tiling) * elementBytes <= kMostStagedBytes;
+  }
+
+  /// A load and a store for each vector of each panel.
+  double stagingCost(const Tiling &tiling) const {
+    const int64_t panels = tiling.tileCount(nest_, nest_.parallelLoops()) /
+                           tiling.tileCount(nest_, panelReaders(nest_, tiling));
+    const int64_t lanes = tiling.tiles[nest_.lanes];
+    TenonTileWork copy = mapWork({}, nest_.lanes, panels * panelSize(nest_, tiling) / lanes, lanes);
+    copy.simple_operations = 2;
+    return kCrowdedSlowdown * advisor_.cost(copy);
   }
 
   /// One way is left for the other factor.
@@ -75,14 +176,18 @@ private:
   }
 
   /// The first of equals wins.
-  void offer(const Tiling &tiling) {
+  void offer(Tiling tiling) {
     const int64_t cores =
         std::min(nest_.allotment.cores, tiling.tileCount(nest_, nest_.parallelLoops()));
-    const double compute = computeCost(tiling);
+    double compute = computeCost(tiling);
+    if (isCrowded(tiling)) {
+      tiling.isStaged = canStage(tiling);
+      compute = tiling.isStaged ? compute + stagingCost(tiling) : compute * kCrowdedSlowdown;
+    }
     const double traffic = trafficCost(tiling, cores + nest_.allotment.otherCores);
-    const double total = std::max(compute, traffic) + kUnhiddenShare * std::min(compute, traffic);
+    const double total = std::max(compute, traffic) + unhiddenShare_ * std::min(compute, traffic);
     if (const double share = total / static_cast<double>(cores); share < best_.nanoseconds)
-      best_ = {.tiling = tiling, .nanoseconds = share};
+      best_ = {.tiling = std::move(tiling), .nanoseconds = share};
   }
 
   /// Sums over the whole tiles and the remainders, which are compiled at their own sizes.
@@ -119,31 +224,46 @@ private:
     if (isOuterProduct(tiling))
       return advisor_.cost(epilogue) + advisor_.cost(productWork(rows, sizes[lanes], steps));
     TenonTileWork terms = mapWork(term_, lanes, rows * steps, sizes[lanes]);
-    terms.simple_operations += 1;
+    // A product's arithmetic overlaps its loads, and that of its rows may share a factor's.
+    if (nest_.isContraction())
+      terms.simple_operations = loadsPerTerm(tiling, sizes[lanes]);
+    else
+      terms.simple_operations += 1;
     // However little a step does, it waits for the step before it, as a product's does.
     const double latency = advisor_.cost(productWork(rows, sizes[lanes], steps));
     return advisor_.cost(epilogue) + std::max(latency, advisor_.cost(terms));
   }
 
+  /// Whether all the rows of a tile read the same elements of `factor`.
+  bool isShared(Value factor, const Tiling &tiling) const {
+    return llvm::all_of(nest_.parallelLoops(), [&](unsigned loop) {
+      return loop == nest_.lanes || tiling.tiles[loop] == 1 || !nest_.read(factor).uses(loop);
+    });
+  }
+
+  uint32_t loadsPerTerm(const Tiling &tiling, int64_t size) const {
+    const bool hasRows = tileVolume(tiling.tiles, nest_.parallelLoops()) >
+                         (nest_.isParallel(nest_.lanes) ? tiling.tiles[nest_.lanes] : 1);
+    uint32_t loads = 0;
+    for (const Value factor : *nest_.reduction->factors) {
+      const Access &access = nest_.read(factor);
+      const uint32_t each = access.isPacked ? 1 : readOperations(access, nest_.lanes, size);
+      loads += each == 1 && hasRows && isShared(factor, tiling) ? 0 : each;
+    }
+    return loads;
+  }
+
   /// Whether each step multiplies contiguous vectors that all rows share by a scalar for each row.
   bool isOuterProduct(const Tiling &tiling) const {
-    if (!nest_.isContraction() || !nest_.isParallel(nest_.lanes))
-      return false;
-    auto [scalars, vectors] = *nest_.reduction->factors;
-    if (nest_.read(scalars).uses(nest_.lanes))
-      std::swap(scalars, vectors);
-    auto isShared = [&](unsigned loop) {
-      return loop == nest_.lanes || tiling.tiles[loop] == 1 || !nest_.read(vectors).uses(loop);
-    };
-    return !nest_.read(scalars).uses(nest_.lanes) &&
-           (nest_.read(vectors).isPacked || nest_.read(vectors).strides[nest_.lanes] == 1) &&
-           llvm::all_of(nest_.parallelLoops(), isShared);
+    const Value vectors = nest_.vectorFactor();
+    return vectors && isShared(vectors, tiling) &&
+           (nest_.read(vectors).isPacked || nest_.read(vectors).strides[nest_.lanes] == 1);
   }
 
   TenonTileWork productWork(uint64_t m, uint64_t n, uint64_t k) const {
     return {.kind = TENON_TILE_CONTRACT,
             .engine = engine_,
-            .type = toElementType(widestType_),
+            .type = dot_ ? dot_->operandType : toElementType(widestType_),
             .m = m,
             .n = n,
             .k = k};
@@ -152,6 +272,7 @@ private:
   TenonTileWork mapWork(ArrayRef<Value> values, unsigned lanes, uint64_t m, int64_t n) const {
     TenonTileWork work = productWork(m, n, 1);
     work.kind = TENON_TILE_MAP;
+    work.type = toElementType(widestType_);
     for (const Value value : values) {
       if (nest_.reads.contains(value))
         work.simple_operations +=
@@ -220,6 +341,8 @@ private:
   const Advisor &advisor_;
   uint32_t engine_;
   int64_t registerCount_;
+  double unhiddenShare_;
+  const sdk::Intrinsic *dot_;
   SmallVector<Value> term_;
   SmallVector<Value> epilogue_;
   Type widestType_;

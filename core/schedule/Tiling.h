@@ -3,6 +3,8 @@
 
 #include "core/schedule/LoopNest.h"
 
+#include <tenon/sdk/Machine.h>
+
 namespace tenon {
 
 /// Cores share the tiles of the parallel loops, and each runs the reduction loops inside a tile.
@@ -16,8 +18,11 @@ struct Tiling {
   /// in turn, or its vectors. At most one reduction loop has several.
   llvm::SmallVector<int64_t> threads = {};
   /// Whether those threads bring each step's part of both factors to the scratchpad, and read it
-  /// there. The step is then the tile of the last loop.
+  /// there. The step is then the tile of the last loop. Without workgroups: whether a core copies
+  /// each panel of the vector factor to its stack, and reads it there.
   bool isStaged = false;
+  /// How many terms along the last loop each lane sums at once, in a dot product.
+  int64_t depth = 1;
 
   int64_t tileCount(const LoopNest &nest, unsigned loop) const {
     return llvm::divideCeilSigned(nest.extents[loop], tiles[loop]);
@@ -38,13 +43,23 @@ TiledAccess tiledAccess(const LoopNest &nest, const Tiling &tiling, const Access
 /// Whether the elements of `access` lie side by side along `loop`.
 bool isContiguous(const LoopNest &nest, const Tiling &tiling, const Access &access, unsigned loop);
 
-/// The loops other than the lanes loop that `access` uses.
-Loops loopsAcrossLanes(const LoopNest &nest, const Access &access);
+/// The loops that `access` uses, the lanes loop among them.
+Loops loopsOf(const LoopNest &nest, const Access &access);
 
-/// A packed constant is stored in the order in which it is read: a panel for each tile of the
-/// lanes loop, then the other loops that it uses, then the lanes. The last panel ends in zeros.
-/// Returns the sizes of those dimensions.
+/// A packed constant is stored in the order in which it is read: by the loops that it uses, with
+/// the lanes loop in whole tiles, and then the lanes. The terms of one dot product lie side by side
+/// in each lane. What the last tile and the last dot product lack is zeros. Returns the sizes of
+/// those dimensions.
 llvm::SmallVector<int64_t> packedShape(const LoopNest &nest, const Tiling &tiling,
                                        const Access &access);
+
+/// The elements of a panel: what one tile reads of a contraction's vector factor.
+int64_t panelSize(const LoopNest &nest, const Tiling &tiling);
+
+/// The innermost parallel loops, as far as all their tiles read one panel.
+Loops panelReaders(const LoopNest &nest, const Tiling &tiling);
+
+/// The vector engine's dot product, if a machine at loop level has one and no workgroups.
+const sdk::Intrinsic *dotProductOf(const sdk::Machine &machine);
 
 } // namespace tenon

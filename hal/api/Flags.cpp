@@ -90,6 +90,7 @@ Result<CompileOptions> parseCompileFlags(const char *const *flags) {
       {"--prefer=", pick(options.objective, kObjectiveNames)},
       {"--pin=", append(options.pins)},
       {"--shape=", append(options.shapes)},
+      {"--operators=", append(options.operators)},
       {"--option=", append(options.targetOptions)},
       {"--fusion=", pick(options.fusion, kFusionNames)},
       {"--no-influence", raise(options.noInfluence)},

@@ -30,14 +30,18 @@ Compiler::Compiler(sdk::Machine machine) : sdk::Compiler(std::move(machine)) {
 }
 
 sdk::Cost Compiler::tileCost(const TenonTileWork &work) const {
-  const sdk::Intrinsic &vector = intrinsicFor(machine().engines.at(work.engine), work.type);
+  const sdk::Engine &engine = machine().engines.at(work.engine);
+  const sdk::Intrinsic *dot = findDotProduct(engine);
+  const bool isDot = dot && work.kind == TENON_TILE_CONTRACT && work.type == dot->operandType;
+  const sdk::Intrinsic &vector = isDot ? *dot : intrinsicFor(engine, work.type);
   const double clockGhz = machine().clockGhz;
-  const double cyclesPerOperation = vector.n / vector.operationsPerNs * clockGhz;
+  const double cyclesPerOperation = vector.n * vector.k / vector.operationsPerNs * clockGhz;
   const double rows = work.m;
   const double vectors = std::ceil(double(work.n) / vector.n);
 
   if (work.kind == TENON_TILE_CONTRACT)
-    return {work.k * contractStepCycles(rows, vectors, cyclesPerOperation) / clockGhz};
+    return {double(work.k) / vector.k * contractStepCycles(rows, vectors, cyclesPerOperation) /
+            clockGhz};
   // Even a map that computes nothing moves each vector.
   const double operations = std::max(weigh(work.simple_operations, work.slow_operations), 1.0);
   return {rows * (vectors * operations * cyclesPerOperation + kUnhiddenCyclesPerIteration) /

@@ -5,6 +5,14 @@
 
 namespace tenon::cpu {
 
+/// Null if it has none.
+inline const sdk::Intrinsic *findDotProduct(const sdk::Engine &engine) {
+  for (const sdk::Intrinsic &intrinsic : engine.intrinsics)
+    if (intrinsic.k > 1)
+      return &intrinsic;
+  return nullptr;
+}
+
 class Compiler : public sdk::Compiler {
 public:
   static constexpr const char *kNativeLibrary = "tenon-cpu-native.so";

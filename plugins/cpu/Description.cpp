@@ -114,13 +114,29 @@ std::vector<sdk::Memory> describeMemories(const VectorUnit &unit, const Processo
   };
 }
 
-sdk::Engine describeEngine(const VectorUnit &unit) {
+/// On x86 it is an instruction that sums pairs, and an addition that other units make meanwhile.
+std::optional<sdk::Intrinsic> describeDotProduct(const VectorUnit &unit,
+                                                 const Processor &processor) {
+  const bool isArm = processor.has("neon");
+  if (isArm ? !processor.has("dotprod") : unit.name == "AVX-512" && !processor.has("avx512bw"))
+    return std::nullopt;
+  const uint32_t lanes = unit.bytes / 4;
+  const uint32_t terms = isArm ? 4 : 2;
+  return sdk::Intrinsic{.operandType = isArm ? TENON_TYPE_I8 : TENON_TYPE_I16,
+                        .accumulatorType = TENON_TYPE_I32,
+                        .n = lanes,
+                        .k = terms,
+                        .operationsPerNs = lanes * terms * unit.macsPerCycle * kClockGhz};
+}
+
+sdk::Engine describeEngine(const VectorUnit &unit, const Processor &processor) {
   sdk::Engine engine{.name = "vector",
                      .kind = TENON_ENGINE_VECTOR,
                      .maxRank = 1,
                      .lhsMemory = kRegisterMemory,
                      .rhsMemory = kRegisterMemory,
-                     .resultMemory = kRegisterMemory};
+                     .resultMemory = kRegisterMemory,
+                     .flags = TENON_ENGINE_PREFETCHES};
   for (const ElementType &element : kElementTypes) {
     const uint32_t lanes = unit.bytes / element.laneBytes;
     engine.intrinsics.push_back(
@@ -129,6 +145,8 @@ sdk::Engine describeEngine(const VectorUnit &unit) {
          .n = lanes,
          .operationsPerNs = lanes * unit.macsPerCycle * kClockGhz / element.slowdown});
   }
+  if (const std::optional<sdk::Intrinsic> dot = describeDotProduct(unit, processor))
+    engine.intrinsics.push_back(*dot);
   return engine;
 }
 
@@ -156,6 +174,8 @@ Processor findHost() {
 Processor findFamily(const std::string &name) {
   if (name == "aarch64")
     return {kArmTriple, {"neon"}};
+  if (name == "aarch64-dotprod")
+    return {kArmTriple, {"neon", "dotprod"}};
   Processor x86{kX86Triple, {"sse2"}};
   if (name == "x86-64")
     return x86;
@@ -169,7 +189,7 @@ Processor findFamily(const std::string &name) {
     return x86;
   throw sdk::Error(TENON_ERROR_INVALID_ARGUMENT,
                    "it is neither a saved description nor one of the families x86-64, x86-64-v3, "
-                   "x86-64-v4 and aarch64");
+                   "x86-64-v4, aarch64 and aarch64-dotprod");
 }
 
 sdk::Machine describe(const Processor &processor) {
@@ -182,11 +202,11 @@ sdk::Machine describe(const Processor &processor) {
                     std::to_string(cores) + (cores == 1 ? " core" : " cores");
   machine.kind = TENON_DEVICE_HOST;
   machine.level = TENON_LEVEL_LOOP;
-  machine.flags = TENON_MACHINE_BOUNDED_SHAPES;
+  machine.flags = TENON_MACHINE_BOUNDED_SHAPES | TENON_MACHINE_WINOGRAD;
   machine.cores = cores;
   machine.clockGhz = kClockGhz;
   machine.memories = describeMemories(unit, processor);
-  machine.engines = {describeEngine(unit)};
+  machine.engines = {describeEngine(unit, processor)};
   for (const ElementType &element : kElementTypes)
     machine.types.push_back(element.type);
   machine.properties = {{"triple", triple}, {"features", featureString(processor)}};
@@ -203,6 +223,19 @@ sdk::Machine describeFamily(const std::string &name) {
   sdk::Machine machine = describe(findFamily(name));
   machine.variant = name;
   return machine;
+}
+
+std::vector<sdk::Option> listOptions(const sdk::Machine &machine) {
+  return {{"winograd", machine.hasFlags(TENON_MACHINE_WINOGRAD)}};
+}
+
+sdk::Machine applyOptions(const sdk::Machine &machine, const std::vector<sdk::Option> &options) {
+  sdk::Machine changed = machine;
+  for (const sdk::Option &winograd : options) {
+    changed.flags &= ~TENON_MACHINE_WINOGRAD;
+    changed.flags |= std::get<bool>(winograd.value) ? TENON_MACHINE_WINOGRAD : 0;
+  }
+  return changed;
 }
 
 void checkRunsHere(const sdk::Machine &machine) {

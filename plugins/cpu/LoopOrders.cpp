@@ -19,7 +19,11 @@ constexpr int64_t kMostVectorsInRow = 4;
 /// The share of a cache that holds a working set without conflicts.
 constexpr double kUsableCache = 0.6;
 /// Prefetching overlaps traffic with arithmetic, but for this share of the shorter.
-constexpr double kUnhiddenShare = 0.25;
+constexpr double kUnhiddenShare = 0.1;
+/// A panel that is not packed, and spans more than this, does not stay in the first cache. Unless
+/// the innermost loops reuse a copy of it, its steps take this much longer.
+constexpr int64_t kCachedPanelBytes = 32 << 10;
+constexpr double kCrowdedSlowdown = 2;
 
 int64_t ceilDiv(int64_t dividend, int64_t divisor) {
   return (dividend + divisor - 1) / divisor;
@@ -59,8 +63,10 @@ public:
       if (tile.nanoseconds >= std::min(least, limit))
         break;
       const double traffic = trafficTime(tile.sizes, order);
-      least = std::min(least, std::max(tile.nanoseconds, traffic) +
-                                  kUnhiddenShare * std::min(tile.nanoseconds, traffic));
+      const double arithmetic =
+          tile.nanoseconds * (isCrowded(tile.sizes, order) ? kCrowdedSlowdown : 1);
+      least = std::min(least, std::max(arithmetic, traffic) +
+                                  kUnhiddenShare * std::min(arithmetic, traffic));
     }
     return least;
   }
@@ -139,6 +145,17 @@ private:
     };
     return statement_.usesAlone(factor, lanes_) && statement_.isContiguous(factor, lanes_) &&
            std::ranges::all_of(resultLoops_, isShared);
+  }
+
+  bool isCrowded(const sdk::Sizes &tile, const sdk::Loops &order) const {
+    const unsigned factor = statement_.usesAlone(0, lanes_) ? 0 : 1;
+    if (!statement_.hasFactors() || !isOuterProduct(tile) || statement_.packs(factor, lanes_))
+      return false;
+    const sdk::Access &access = statement_.accesses[factor];
+    const int64_t rowBytes = std::abs(access.strides.back()) * sdk::elementBytes(access.type);
+    const int64_t pageBytes = 4096;
+    return access.uses(order.back()) && extent(order.back()) > tile[order.back()] &&
+           statement_.loops.back().extent * std::min(rowBytes, pageBytes) > kCachedPanelBytes;
   }
 
   /// Adds the loads and stores inside the reduction, or those outside it. Elements that lie apart

@@ -17,4 +17,5 @@ std::vector<sdk::Machine> listMachines() {
 TENON_PLUGIN("cpu", TENON_CPU_VERSION,
              tenon::sdk::descriptionTable<tenon::cpu::listMachines, tenon::cpu::describeFamily>(),
              tenon::sdk::compilerTable<tenon::cpu::Compiler>(),
-             tenon::sdk::driverTable<tenon::cpu::Device>())
+             tenon::sdk::driverTable<tenon::cpu::Device>(),
+             tenon::sdk::optionTable<tenon::cpu::listOptions, tenon::cpu::applyOptions>())

@@ -9,7 +9,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from tests.bench.compare import describe, time_tenon
+from tests.bench.timing import describe, time_tenon
 from tests.models.runners import TOLERANCE, TenonError, relative_error, run_tenon
 from tests.models.zoo import CASES, sentence_inputs
 

@@ -1,91 +1,141 @@
-"""Times Tenon's CPU target beside ONNX Runtime, on the same models, inputs and threads.
+"""Times Tenon's CPU target beside ONNX Runtime, OpenVINO and IREE.
 
-The two take turns, so that a change in the machine's load or clock reaches both.
+They get the same models, inputs and threads, and take short turns, so that a change in the
+machine's load or clock reaches all of them.
 """
 
 import argparse
-import json
 import statistics
 import sys
+import tempfile
 import time
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from tests.models.runners import (
-    TOLERANCE,
-    TenonError,
-    call_tenon,
-    open_reference,
-    relative_error,
-    run_tenon,
-)
-from tests.models.zoo import CASES, CORE_CASES, Case
+from tests.bench.contenders import CONTENDERS, Contender, OnnxRuntime, Tenon, call
+from tests.bench.timing import describe
+from tests.bench.worker import Worker
+from tests.models.runners import QUANTIZED_TOLERANCE, TOLERANCE, open_reference, relative_error
+from tests.models.zoo import CASES, Case
 
-RUNS_PER_ROUND = 20
-WARM_UP_RUNS = 2
-"""As many as `tenon bench` makes."""
-
-ROW = "{:<17}{:>8}{:>26}{:>26}{:>8}{:>10}"
+MODELS = ("resnet50", "mobilenet-v2", "bert", "gpt2", "vit", "dlrm")
+KERNELS_SHOWN = 8
+ROW = "{:<14}{:>26}{:>9}{:>9}{:>11}{:>10}{:>10}"
+KERNEL_ROW = "{:>8}{:>10}{:>10}{:>9}  {}"
 
 
-def time_tenon(tenon: Path, case: Case, options: list[str]) -> list[float]:
-    report = call_tenon(tenon, "bench", case, "--json", "--runs", str(RUNS_PER_ROUND), *options)
-    return list(json.loads(report)["samples_ms"])
+@dataclass
+class Result:
+    compile_seconds: float
+    error: float
+    samples: list[float] = field(default_factory=list)
+    mebibytes: float = 0
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
 
 
-def time_reference(case: Case, threads: int) -> list[float]:
-    # The session ends with the round, or its spinning threads would slow Tenon's turn.
-    session = open_reference(case, threads)
-    samples = []
-    for _ in range(WARM_UP_RUNS + RUNS_PER_ROUND):
-        start = time.perf_counter()
-        session.run(None, case.inputs)
-        samples.append((time.perf_counter() - start) * 1000)
-    return samples[WARM_UP_RUNS:]
+def measure_peak() -> float:
+    """One core's f32 multiply-accumulates in a millisecond."""
+    with tempfile.TemporaryDirectory() as scratch:
+        program = Path(scratch) / "peak"
+        call("clang-22", "-O2", "-march=native", Path(__file__).with_name("peak.c"), "-o", program)
+        return float(call(program)) * 1e6
 
 
-def describe(samples: list[float]) -> str:
-    low, median, high = statistics.quantiles(samples, n=4)
-    return f"{median:.2f} ({low:.2f}-{high:.2f})"
+def time_compiling(contender: Contender) -> float:
+    start = time.perf_counter()
+    contender.compile()
+    return time.perf_counter() - start
 
 
-def compare(tenon: Path, case: Case, threads: int, rounds: int) -> bool:
-    """Prints one row of the table, and returns whether Tenon's outputs were right."""
-    options = ["--target", "cpu", "--threads", str(threads)]
-    outputs, _ = run_tenon(tenon, case, *options)
-    error = relative_error(outputs, open_reference(case).run(None, case.inputs))
+def race(
+    case: Case, compiled: dict[Contender, float], threads: int, rounds: int
+) -> dict[str, Result]:
+    expected = open_reference(case).run(None, case.inputs)
+    results, workers = {}, {}
+    with ExitStack() as stack:
+        for contender, seconds in compiled.items():
+            worker = workers[contender.name] = stack.enter_context(Worker())
+            outputs = worker.load(contender, case.inputs, threads)
+            results[contender.name] = Result(seconds, relative_error(outputs, expected))
+        for _ in range(rounds):
+            for name, worker in workers.items():
+                results[name].samples += worker.take_turn()
+        for name, worker in workers.items():
+            results[name].mebibytes = worker.peak_mebibytes()
+    return results
 
-    ours, theirs = [], []
-    for _ in range(rounds):
-        ours += time_tenon(tenon, case, options)
-        theirs += time_reference(case, threads)
-    ratio = statistics.median(ours) / statistics.median(theirs)
-    cells = [case.name, threads, describe(ours), describe(theirs), f"{ratio:.2f}", f"{error:.1e}"]
-    print(ROW.format(*cells), flush=True)
-    return error <= TOLERANCE
+
+def print_results(results: dict[str, Result], least_milliseconds: float) -> None:
+    print(ROW.format("", "ms", "ratio", "of peak", "compile s", "MiB", "error"))
+    for name, result in results.items():
+        ratio = f"{result.median / results[Tenon.name].median:.2f}"
+        share = f"{least_milliseconds / result.median:.0%}"
+        is_compiled = CONTENDERS[name].compile is not Contender.compile
+        compiling = f"{result.compile_seconds:.1f}" if is_compiled else ""
+        figures = compiling, f"{result.mebibytes:.0f}", f"{result.error:.1e}"
+        print(ROW.format(name, describe(result.samples), ratio, share, *figures))
+
+
+def print_kernels(kernels: list[dict[str, Any]], peak: float) -> None:
+    print(KERNEL_ROW.format("kernel", "launches", "ms", "of peak", "ops"))
+    for kernel in kernels[:KERNELS_SHOWN]:
+        milliseconds = kernel["time_ns"] / 1e6
+        figures = f"{milliseconds:.2f}", f"{kernel['macs'] / peak / milliseconds:.0%}"
+        ops = ", ".join(dict.fromkeys(node["op"] for node in kernel["nodes"]))
+        print(KERNEL_ROW.format(kernel["kernel"], kernel["launches"], *figures, ops), flush=True)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tenon", type=Path, help="the tenon executable")
+    parser.add_argument("--case", action="append", choices=CASES, help=f"by default, {MODELS}")
+    parser.add_argument("--threads", action="append", type=int, help="by default, 1 and 2")
+    parser.add_argument("--rounds", type=int, default=7, help="turns that each takes")
+    rivals = [name for name in CONTENDERS if name != Tenon.name]
+    parser.add_argument("--rival", action="append", choices=rivals, help="by default, all")
+    args = parser.parse_args()
+    if args.rounds < 2:
+        parser.error("--rounds must be at least 2")
+    args.rival = args.rival or rivals
+    return args
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tenon", type=Path, help="the tenon executable")
-    parser.add_argument("--case", action="append", choices=CASES, help=f"by default, {CORE_CASES}")
-    parser.add_argument("--threads", action="append", type=int, help="by default, 1 and 2")
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes")
-    args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    args = parse_arguments()
+    peak = measure_peak()
+    print(f"One core makes at most {peak / 1e6:.1f} f32 multiply-accumulates in a nanosecond.")
+    print("Times are medians with quartiles. A ratio is a time over Tenon's.")
+    ratios, wrong = defaultdict(list), []
+    for case in (CASES[name] for name in args.case or MODELS):
+        with tempfile.TemporaryDirectory() as scratch:
+            places = args.tenon, case.model(), Path(scratch)
+            ours = Tenon(*places)
+            contenders = [ours, *(CONTENDERS[name](*places) for name in args.rival)]
+            compiled = {contender: time_compiling(contender) for contender in contenders}
+            for threads in args.threads or (1, 2):
+                print(f"\n{case.name} on {threads} of the cores")
+                results = race(case, compiled, threads, args.rounds)
+                kernels = ours.profile(case.inputs, threads)["profile"]
+                print_results(results, sum(kernel["macs"] for kernel in kernels) / peak / threads)
+                print_kernels(kernels, peak * threads)
+                for name in args.rival:
+                    ratios[name, threads].append(results[name].median / results[Tenon.name].median)
+                tolerance = QUANTIZED_TOLERANCE if case.is_quantized else TOLERANCE
+                if results[Tenon.name].error > tolerance:
+                    wrong.append(case.name)
 
-    print("Times are medians in ms, with quartiles. The ratio is Tenon's time over ONNX Runtime's.")
-    print(ROW.format("model", "threads", "Tenon", "ONNX Runtime", "ratio", "error"), flush=True)
-    try:
-        results = [
-            compare(args.tenon, CASES[name], threads, args.rounds)
-            for name in args.case or CORE_CASES
-            for threads in args.threads or (1, 2)
-        ]
-    except TenonError as failure:
-        sys.exit(f"tenon failed with {failure}")
-    if not all(results):
-        sys.exit(f"Tenon's outputs differ from ONNX Runtime's by more than {TOLERANCE:g}.")
+    print()
+    for (name, threads), each in sorted(ratios.items()):
+        mean = statistics.geometric_mean(each)
+        print(f"{name} on {threads}: a geometric mean of {mean:.2f}, and at least {min(each):.2f}")
+    if wrong:
+        sys.exit(f"Tenon's outputs differ from {OnnxRuntime.name}'s for {', '.join(wrong)}.")
 
 
 if __name__ == "__main__":

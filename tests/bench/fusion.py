@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench.compare import describe, time_tenon
+from tests.bench.timing import describe, time_tenon
 from tests.bench.cycles import DATACENTER, verdict
 from tests.models.runners import TenonError, run_statistics
 from tests.models.zoo import CASES, Case

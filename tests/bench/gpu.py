@@ -18,7 +18,7 @@ import onnx
 import pyopencl
 from numpy.typing import NDArray
 
-from tests.bench.compare import WARM_UP_RUNS
+from tests.bench.timing import WARM_UP_RUNS
 from tests.bench.scaling import Graph
 from tests.models.exports import Tensors
 from tests.models.runners import (

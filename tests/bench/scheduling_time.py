@@ -4,7 +4,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.bench.compare import time_reference
+from tests.bench.timing import time_reference
 from tests.bench.cycles import TARGETS, verdict
 from tests.bench.scaling import Graph
 from tests.models.exports import Tensors

@@ -8,7 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from tests.bench.compare import time_reference
+from tests.bench.timing import time_reference
 from tests.models.runners import TenonError, run_statistics
 from tests.models.zoo import CASES, Case
 

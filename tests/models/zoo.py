@@ -98,7 +98,7 @@ CASES = {
             exports.bert_batch8,
             {name: np.repeat(row, 8, axis=0) for name, row in sentence_inputs(128).items()},
         ),
-        Case("gpt2", exports.gpt2, {"input_ids": indices(50257, 1, 64)}),
+        Case("gpt2", exports.gpt2, {"input_ids": indices(50257, 1, 128)}),
         Case("vit", exports.vit, {"pixel_values": normal(1, 3, 224, 224)}),
         Case(
             "dlrm",

@@ -34,6 +34,7 @@ add_executable(tenon
   Diff.cpp
   Explain.cpp
   Inputs.cpp
+  KernelTimes.cpp
   Main.cpp
   Markup.cpp
   Run.cpp

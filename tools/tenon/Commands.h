@@ -61,6 +61,7 @@ struct CompileCommand {
 struct BenchCommand {
   RunOptions run;
   uint32_t runs = 20;
+  bool profile = false;
   bool json = false;
 };
 

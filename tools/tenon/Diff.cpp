@@ -42,7 +42,7 @@ std::map<std::string, size_t> countLaunches(const hal::Program &program) {
   std::map<std::string, size_t> counts;
   for (const hal::Program::Step &step : program.steps)
     if (const auto *launch = std::get_if<hal::Program::Launch>(&step))
-      ++counts[program.devices[program.executables[launch->executable].device].name()];
+      ++counts[program.deviceOf(*launch).name()];
   return counts;
 }
 

@@ -101,10 +101,9 @@ Json toJson(const Whereabouts &entry, const Program &program) {
   json["predicted_ns"] = entry.nanoseconds();
   json["kernels"] = Json::array();
   for (const Program::Launch *launch : entry.launches) {
-    Json kernel = {
-        {"kernel", launch->executable},
-        {"device", program.devices[program.executables[launch->executable].device].name()},
-        {"node_count", launch->nodes.size()}};
+    Json kernel = {{"kernel", launch->executable},
+                   {"device", program.deviceOf(*launch).name()},
+                   {"node_count", launch->nodes.size()}};
     kernel.update(toJson(launch->predicted));
     json["kernels"].push_back(std::move(kernel));
   }

@@ -104,6 +104,8 @@ void addCompileOptions(CLI::App &app, CompileOptions &options) {
             "quick (default), or slowly try all loop orders or all tiles");
   addChoice(app, "--precision", "TYPE", options.precision, hal::kPrecisionNames,
             "fp32 (default), fp16 or bf16, for fp32 models");
+  addRepeatable(app, "--operators", "FILE", options.operators,
+                "Functions, in .onnx or .mlir, that define custom ops");
   addPath(app, "--dump-ir", "DIR", options.dumpDirectory, "Write the IR after each stage");
   addPlugins(app, options.plugins);
   app.add_flag("--isolate", options.isolate,
@@ -165,6 +167,7 @@ void addOptions(CLI::App &app, BenchCommand &command) {
   app.add_option("--runs", command.runs, fmt::format("Runs to time (default {})", command.runs))
       ->option_text("N")
       ->check(CLI::Range(1, kMostRuns));
+  app.add_flag("--profile", command.profile, "Also time each kernel");
   app.add_flag("--json", command.json, "Print the results as JSON");
 }
 

@@ -7,7 +7,7 @@ namespace tenon::cli {
 std::vector<std::string> Whereabouts::targets(const hal::Program &program) const {
   std::vector<std::string> names;
   for (const hal::Program::Launch *launch : launches) {
-    std::string name = program.devices[program.executables[launch->executable].device].name();
+    std::string name = program.deviceOf(*launch).name();
     if (std::ranges::count(names, name) == 0)
       names.push_back(std::move(name));
   }

@@ -2,6 +2,10 @@
 
 #include "HalfFloats.h"
 
+#include <llvm/CodeGen/CodeGenTargetMachineImpl.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -117,11 +121,24 @@ void optimize(Module &module, TargetMachine &machine) {
   passes.run(module, modules);
 }
 
+/// The core orders a tile's instructions so that its values just fit the registers. LLVM's
+/// scheduler would hoist loads, and spill the accumulators.
 std::string emitObject(Module &module, TargetMachine &machine) {
+  auto &generator = static_cast<CodeGenTargetMachineImpl &>(machine);
   SmallString<0> object;
   raw_svector_ostream out(object);
   legacy::PassManager passes;
-  if (machine.addPassesToEmitFile(passes, out, nullptr, CodeGenFileType::ObjectFile))
+  TargetPassConfig *config = generator.createPassConfig(passes);
+  auto *info = new MachineModuleInfoWrapperPass(&machine);
+  config->setDisableVerify(true);
+  config->disablePass(&MachineSchedulerID);
+  passes.add(config);
+  passes.add(info);
+  const bool lacksSelector = config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  if (lacksSelector || generator.addAsmPrinter(passes, out, nullptr, CodeGenFileType::ObjectFile,
+                                               info->getMMI().getContext()))
     throw sdk::Error(TENON_ERROR_UNSUPPORTED,
                      "LLVM cannot write objects for " + machine.getTargetTriple().str());
   passes.run(module);

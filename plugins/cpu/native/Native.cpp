@@ -1,5 +1,7 @@
 // Takes a kernel from loops over vectors to a shared object.
+#include "../Compiler.h"
 #include "CodeGenerator.h"
+#include "DotProducts.h"
 #include "Link.h"
 #include "PrepareKernel.h"
 
@@ -32,7 +34,10 @@ std::shared_mutex llvmGlobals;
 
 class NativeCompiler : public sdk::NativeCompiler {
 public:
-  explicit NativeCompiler(const sdk::Machine &machine) : generator_(machine) {}
+  explicit NativeCompiler(const sdk::Machine &machine) : generator_(machine) {
+    if (const sdk::Intrinsic *dot = findDotProduct(*machine.findEngine(TENON_ENGINE_VECTOR)))
+      dot_ = *dot;
+  }
 
   void registerDialects(DialectRegistry &registry) const override {
     registerBuiltinDialectTranslation(registry);
@@ -40,6 +45,8 @@ public:
   }
 
   void addPasses(OpPassManager &pipeline) const override {
+    if (dot_)
+      pipeline.addPass(createLowerDotProductsPass(*dot_));
     pipeline.addPass(createPrepareKernelPass());
     // In this order, libm gets only the functions that LLVM has no intrinsic for.
     pipeline.addPass(createConvertMathToLLVMPass());
@@ -71,6 +78,7 @@ private:
   }
 
   CodeGenerator generator_;
+  std::optional<sdk::Intrinsic> dot_;
 };
 
 } // namespace

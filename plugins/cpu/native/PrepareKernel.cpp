@@ -21,6 +21,8 @@ namespace {
 
 constexpr int kFractionBits = 23;
 constexpr int kExponentBias = 127;
+/// Adding this rounds to an integer, and leaves that integer in the low bits.
+constexpr float kRounder = 3 << (kFractionBits - 1);
 
 /// Builds arithmetic in the f32 scalar or vector type of the op that it will replace.
 class FloatBuilder : public ImplicitLocOpBuilder {
@@ -40,6 +42,14 @@ public:
   Value fromBits(Value bits) { return apply<arith::BitcastOp>(type_, bits); }
   /// False for NaN.
   Value less(Value x, Value y) { return apply<arith::CmpFOp>(arith::CmpFPredicate::OLT, x, y); }
+
+  /// The highest coefficient comes first.
+  Value polynomial(ArrayRef<float> coefficients, Value x) {
+    Value sum = real(coefficients.front());
+    for (const float coefficient : coefficients.drop_front())
+      sum = apply<math::FmaOp>(sum, x, real(coefficient));
+    return sum;
+  }
 
   /// For an integer in the range of normal exponents.
   Value powerOfTwo(Value exponent) {
@@ -66,8 +76,6 @@ private:
 Value expandExp(FloatBuilder &b, Value x) {
   constexpr float kUnderflow = -104;
   constexpr float kOverflow = 89;
-  // Adding this rounds to an integer, and leaves that integer in the low bits.
-  constexpr float kRounder = 3 << (kFractionBits - 1);
   // It has few bits, so that its product with n is exact.
   constexpr double kLn2High = 355.0 / 512;
 
@@ -82,9 +90,7 @@ Value expandExp(FloatBuilder &b, Value x) {
   Value r = b.apply<math::FmaOp>(n, b.real(-kLn2High), x);
   r = b.apply<math::FmaOp>(n, b.real(kLn2High - std::numbers::ln2), r);
 
-  Value y = b.real(1.0 / 5040);
-  for (double factorial : {720, 120, 24, 6, 2, 1, 1})
-    y = b.apply<math::FmaOp>(y, r, b.real(1 / factorial));
+  Value y = b.polynomial({1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 1.0 / 2, 1, 1}, r);
 
   // 2^n itself may be out of range, so it is applied in two halves.
   Value bits = b.toBits(rounded);
@@ -94,6 +100,34 @@ Value expandExp(FloatBuilder &b, Value x) {
     y = b.apply<arith::MulFOp>(y, b.powerOfTwo(part));
   // Selected rather than computed, as a product that underflows is slow on many processors.
   return b.apply<arith::SelectOp>(underflows, b.real(0), y);
+}
+
+/// Takes a third of the operations of MLIR's approximation. With erfc(a) = 2^(n + r) for an integer
+/// n and |r| <= 1/2, erf(a) = (1 - 2^n) - 2^n (2^r - 1), which is accurate near 0 too. Both
+/// polynomials are minimax fits, for the relative error of the result.
+Value expandErf(FloatBuilder &b, Value x) {
+  // From here on, erf rounds to 1.
+  constexpr float kLimit = 3.92;
+  // Of log2(erfc(a)) / a, and of (2^r - 1) / r.
+  constexpr std::array kLogarithm = {-5.87222785e-05F, 0.000549616234F, -0.00180573878F,
+                                     -0.000296999875F, 0.0278755017F,   -0.148329899F,
+                                     -0.918443441F,    -1.62790704F};
+  constexpr std::array kPower = {0.00015403521F, 0.00133907411F, 0.00961823761F,
+                                 0.0555035733F,  0.240226492F,   0.693147182F};
+
+  Value limit = b.real(kLimit);
+  Value a = b.apply<math::AbsFOp>(x);
+  a = b.apply<arith::SelectOp>(b.less(limit, a), limit, a);
+  Value slope = b.polynomial(kLogarithm, a);
+  // This leaves the biased exponent of 2^n in the low bits.
+  Value rounder = b.real(kRounder + kExponentBias);
+  Value rounded = b.apply<math::FmaOp>(slope, a, rounder);
+  Value r = b.apply<math::FmaOp>(slope, a, b.apply<arith::SubFOp>(rounder, rounded));
+  Value scale = b.fromBits(b.apply<arith::ShLIOp>(b.toBits(rounded), b.integer(kFractionBits)));
+  Value complement = b.apply<arith::SubFOp>(scale, b.real(1));
+  Value negated =
+      b.apply<math::FmaOp>(b.apply<arith::MulFOp>(scale, r), b.polynomial(kPower, r), complement);
+  return b.apply<math::CopySignOp>(negated, x);
 }
 
 /// MLIR's approximation takes every subnormal for the smallest normal number. So for those,
@@ -142,12 +176,12 @@ public:
     for (auto function : kernel.getOps<func::FuncOp>())
       function.removeArgAttrsAttr();
     expandEach<math::ExpOp>(kernel, expandExp);
+    expandEach<math::ErfOp>(kernel, expandErf);
     expandEach<math::LogOp>(kernel, scaleLog);
 
     RewritePatternSet patterns(&getContext());
-    populateMathPolynomialApproximationPatterns(patterns, [](StringRef op) {
-      return llvm::is_contained({"math.log", "math.tanh", "math.erf"}, op);
-    });
+    populateMathPolynomialApproximationPatterns(
+        patterns, [](StringRef op) { return llvm::is_contained({"math.log", "math.tanh"}, op); });
     patterns.add(fuseOnlyIfFast);
     arith::populateExpandBFloat16Patterns(patterns);
     if (failed(applyPatternsGreedily(kernel, std::move(patterns))))

@@ -108,8 +108,7 @@ double Trial::predictedNanoseconds() const {
 
 bool Trial::isOnTarget(const hal::Program::Step &step) const {
   const auto *launch = std::get_if<hal::Program::Launch>(&step);
-  return launch && program_.devices[program_.executables[launch->executable].device].plugin ==
-                       examiner_.target().plugin->name();
+  return launch && program_.deviceOf(*launch).plugin == examiner_.target().plugin->name();
 }
 
 void Trial::save(const std::string &name, const hal::Tensor &tensor) const {

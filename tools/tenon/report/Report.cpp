@@ -46,7 +46,7 @@ uint64_t bytesOf(const Program::Launch &launch) {
 
 /// Its figures are those of one launch: measured where the device counts them.
 Json describeKernel(const Program &program, const Program::Launch &launch, const Layer *layer) {
-  Json kernel = {{"device", program.executables[launch.executable].device},
+  Json kernel = {{"device", program.deviceIndexOf(launch)},
                  {"nodes", describeNodes(launch)},
                  {"predictedNs", launch.predicted.nanoseconds},
                  {"runs", 0},

@@ -64,8 +64,7 @@ std::multiset<std::string> uncountedWork(const hal::Program &program,
   std::multiset<std::string> work;
   for (const hal::Program::Step &step : program.steps) {
     const auto *launch = std::get_if<hal::Program::Launch>(&step);
-    if (!launch ||
-        profile.totals[program.executables[launch->executable].device].contains("cycles"))
+    if (!launch || profile.totals[program.deviceIndexOf(*launch)].contains("cycles"))
       continue;
     // This counts the launch itself, which need not name any node.
     work.insert("");

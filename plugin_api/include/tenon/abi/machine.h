@@ -68,7 +68,9 @@ typedef struct TenonIntrinsic {
   size_t struct_size;
   TenonElementType operand_type;
   TenonElementType accumulator_type;
-  /* One step: an m x k by k x n product for a matrix engine; 1 x lanes x 1 for a vector engine. */
+  /* One step: an m x k by k x n product for a matrix engine; 1 x lanes x 1 for a vector engine.
+   * At loop level that may also have a dot product of signed integers, in which each lane sums k
+   * terms. The core then uses `vector.contract` on vectors of up to lanes x k elements. */
   uint32_t m;
   uint32_t n;
   uint32_t k;
@@ -97,7 +99,10 @@ enum {
   /* A vector engine's arithmetic widens its sources, and rounds floats to a narrower target. */
   TENON_ENGINE_CONVERTS = 1 << 2,
   /* A vector engine multiplies and adds in one operation: the map `mac`. */
-  TENON_ENGINE_MULTIPLY_ADDS = 1 << 3
+  TENON_ENGINE_MULTIPLY_ADDS = 1 << 3,
+  /* At loop level, a vector engine fetches lines into its caches ahead of their use:
+   * `memref.prefetch`, perhaps beyond a buffer's end. */
+  TENON_ENGINE_PREFETCHES = 1 << 4
 };
 
 /* A unit of a core. It runs its instructions in order, and concurrently with the other engines. */
@@ -149,7 +154,9 @@ enum {
   /* Kernels may work on tensors whose extents are known only when they run. */
   TENON_MACHINE_BOUNDED_SHAPES = 1 << 0,
   /* It requantizes by an integer multiplier and a shift, so quantized models need no floats. */
-  TENON_MACHINE_REQUANTIZES = 1 << 1
+  TENON_MACHINE_REQUANTIZES = 1 << 1,
+  /* Its 3 x 3 convolutions of f32 may use Winograd's algorithm, which rounds differently. */
+  TENON_MACHINE_WINOGRAD = 1 << 2
 };
 
 typedef struct TenonMachine {

@@ -1,0 +1,52 @@
+// Has the panels of a contraction's vector factor at hand when its tiles read them.
+#pragma once
+
+#include "core/lower/TileLoops.h"
+#include "core/lower/VectorEmitter.h"
+
+namespace tenon {
+
+/// The bytes of the stack that the nest needs, to stage a panel.
+int64_t stagedBytes(const ScheduledNest &scheduled);
+
+/// A panel is read where it lies, or from a copy if the schedule stages it. Where the machine
+/// prefetches, the tiles that read one packed panel bring the next from main memory between them.
+class Panels {
+public:
+  /// The nest must have a vector factor.
+  Panels(mlir::ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled,
+         const LoopContext &context, TileLoops &loops);
+
+  /// Comes before the steps of each tile.
+  void prepare(const Tile &tile);
+
+  /// Comes before the terms from `offset` along the last loop of a step.
+  void prefetch(const Tile &step, int64_t offset);
+
+  /// The `count` elements from `offsets` in a step, if they lie side by side.
+  mlir::Value load(const Tile &step, llvm::ArrayRef<int64_t> offsets, int64_t count);
+
+private:
+  mlir::Value plus(mlir::Value position, int64_t distance);
+  /// The sum of the tile's indices along `loops`, in row-major order.
+  mlir::Value numberOf(const Tile &tile, llvm::ArrayRef<unsigned> loops);
+  void stage(const Tile &tile);
+  void prefetchNextPanel(const Tile &step);
+  void emitPrefetch(mlir::Value position, uint32_t locality);
+
+  mlir::ImplicitLocOpBuilder &builder_;
+  const LoopNest &nest_;
+  const Tiling &tiling_;
+  TileLoops &loops_;
+  const Access &factor_;
+  Loops readers_;
+  mlir::Value source_;
+  /// Where the steps read.
+  mlir::Value buffer_;
+  TiledAccess layout_;
+  /// In elements; 0 if panels are not prefetched.
+  int64_t line_ = 0;
+  bool staysInFirstCache_ = true;
+};
+
+} // namespace tenon

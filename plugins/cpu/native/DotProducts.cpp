@@ -1,0 +1,92 @@
+#include "DotProducts.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/BuiltinOps.h>
+
+using namespace mlir;
+
+namespace tenon::cpu {
+namespace {
+
+constexpr unsigned kLaneBits = 32;
+
+int64_t lengthOf(Value vector) {
+  return cast<VectorType>(vector.getType()).getNumElements();
+}
+
+/// Cuts or repeats the elements of a vector.
+Value resize(ImplicitLocOpBuilder &builder, Value vector, int64_t length) {
+  if (lengthOf(vector) == length)
+    return vector;
+  const auto mask =
+      llvm::map_to_vector(llvm::seq(length), [&](int64_t lane) { return lane % lengthOf(vector); });
+  return vector::ShuffleOp::create(builder, vector, vector, mask);
+}
+
+StringRef pairSumOf(int64_t lanes) {
+  if (lanes == 16)
+    return "llvm.x86.avx512.pmaddw.d.512";
+  return lanes == 8 ? "llvm.x86.avx2.pmadd.wd" : "llvm.x86.sse2.pmadd.wd";
+}
+
+Value lower(vector::ContractionOp op, const sdk::Intrinsic &dot) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  const Type operand = builder.getIntegerType(kLaneBits / dot.k);
+  const auto factors = VectorType::get(int64_t{dot.n} * dot.k, operand);
+  const auto sums = VectorType::get(dot.n, builder.getIntegerType(kLaneBits));
+  auto widen = [&](Value vector) -> Value {
+    const auto type = VectorType::get(lengthOf(vector), operand);
+    return type == vector.getType() ? vector : arith::ExtSIOp::create(builder, type, vector);
+  };
+
+  const Value rows = op.getLhs().getDefiningOp<vector::ShapeCastOp>().getSource();
+  const Value lhs = resize(builder, widen(rows), factors.getNumElements());
+  // As one lane, the terms are broadcast by their load.
+  const Value lane = vector::BitCastOp::create(builder, VectorType::get(1, sums.getElementType()),
+                                               widen(op.getRhs()));
+  const Value rhs = vector::BitCastOp::create(builder, factors, resize(builder, lane, dot.n));
+  auto call = [&](StringRef name, ValueRange arguments) -> Value {
+    return LLVM::CallIntrinsicOp::create(builder, sums, builder.getStringAttr(name), arguments)
+        .getResult(0);
+  };
+
+  const Value total = resize(builder, op.getAcc(), dot.n);
+  const Value updated =
+      dot.operandType == TENON_TYPE_I8
+          ? call("llvm.aarch64.neon.sdot", {total, lhs, rhs})
+          : arith::AddIOp::create(builder, total, call(pairSumOf(dot.n), {lhs, rhs})).getResult();
+  return resize(builder, updated, lengthOf(op.getAcc()));
+}
+
+class LowerDotProducts : public PassWrapper<LowerDotProducts, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerDotProducts)
+
+  explicit LowerDotProducts(const sdk::Intrinsic &dot) : dot_(dot) {}
+
+  StringRef getArgument() const override { return "cpu-lower-dot-products"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<arith::ArithDialect, LLVM::LLVMDialect, vector::VectorDialect>();
+  }
+
+  void runOnOperation() override {
+    getOperation().walk([&](vector::ContractionOp op) {
+      op.replaceAllUsesWith(lower(op, dot_));
+      op.erase();
+    });
+  }
+
+private:
+  sdk::Intrinsic dot_;
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createLowerDotProductsPass(const sdk::Intrinsic &dot) {
+  return std::make_unique<LowerDotProducts>(dot);
+}
+
+} // namespace tenon::cpu

@@ -1,0 +1,128 @@
+"""The runtimes that are compared on the CPU, each with the settings that its makers recommend.
+
+Each imports its own library, so that a process holds only the one whose memory it measures.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tests.models.exports import Tensors
+
+Run = Callable[[], list[NDArray[Any]]]
+
+
+def call(*command: str | Path, **environment: str) -> str:
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ).stdout
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: ClassVar[str]
+    tenon: Path
+    model: Path
+    scratch: Path
+
+    def compile(self) -> None:
+        """Does what comes before a deployment, with empty caches."""
+
+    def load(self, inputs: Tensors, threads: int) -> Run:
+        raise NotImplementedError
+
+
+class Tenon(Contender):
+    name = "Tenon"
+
+    @property
+    def artifact(self) -> Path:
+        return self.scratch / "model.tnn"
+
+    def compile(self) -> None:
+        options = "--target", "cpu", "-o", self.artifact
+        call(self.tenon, "compile", self.model, *options, TENON_CACHE_DIR=str(self.scratch))
+
+    def load(self, inputs: Tensors, threads: int) -> Run:
+        sys.path.insert(0, str(self.tenon.resolve().parents[1] / "python"))
+        import tenon
+
+        model = tenon.load(self.artifact, threads=threads)
+        return lambda: model.run(inputs)
+
+    def profile(self, inputs: Tensors, threads: int) -> dict[str, Any]:
+        file = self.scratch / "inputs.npz"
+        np.savez(file, allow_pickle=False, **inputs)
+        options = "--input", file, "--threads", str(threads), "--runs=5", "--profile", "--json"
+        return dict(json.loads(call(self.tenon, "bench", self.artifact, *options)))
+
+
+class OnnxRuntime(Contender):
+    name = "ONNX Runtime"
+
+    def load(self, inputs: Tensors, threads: int) -> Run:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
+        return lambda: list(session.run(None, inputs))
+
+
+class OpenVino(Contender):
+    name = "OpenVINO"
+
+    def load(self, inputs: Tensors, threads: int) -> Run:
+        # Importing its model converter would report the import to its makers.
+        sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+        import openvino
+
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_PRECISION_HINT": "f32",
+        }
+        request = openvino.Core().compile_model(self.model, "CPU", settings).create_infer_request()
+        return lambda: list(request.infer(inputs, share_inputs=True, share_outputs=True).values())
+
+
+class Iree(Contender):
+    name = "IREE"
+    OPTIONS = (
+        "--iree-hal-target-device=local",
+        "--iree-hal-local-target-device-backends=llvm-cpu",
+        "--iree-llvmcpu-target-cpu=host",
+        "--iree-opt-level=O3",
+        "--iree-opt-data-tiling",
+    )
+
+    def compile(self) -> None:
+        tools = Path(sys.executable).parent
+        text = self.scratch / "model.mlir"
+        call(tools / "iree-import-onnx", self.model, "-o", text)
+        call(tools / "iree-compile", text, *self.OPTIONS, "-o", self.scratch / "model.vmfb")
+
+    def load(self, inputs: Tensors, threads: int) -> Run:
+        from iree import runtime
+
+        runtime.flags.parse_flags(f"--task_topology_group_count={threads}")
+        driver = "local-sync" if threads == 1 else "local-task"
+        module = runtime.load_vm_flatbuffer_file(str(self.scratch / "model.vmfb"), driver=driver)
+        name = next(name for name in module.vm_module.function_names if name.isidentifier())
+
+        def run() -> list[NDArray[Any]]:
+            results = module[name](*inputs.values())
+            return [r.to_host() for r in (results if isinstance(results, tuple) else [results])]
+
+        return run
+
+
+CONTENDERS = {kind.name: kind for kind in (Tenon, OnnxRuntime, OpenVino, Iree)}
