@@ -14,17 +14,17 @@ using namespace mlir::arith;
 namespace tenon {
 namespace {
 
-/// Far enough to hide the latency of an outer cache.
-constexpr int64_t kLinesAhead = 12;
-/// The hints of `memref.prefetch`.
-constexpr uint32_t kIntoFirstCache = 3;
-constexpr uint32_t kIntoOuterCache = 2;
+using enum Prefetcher::Into;
 
-const sdk::Memory *firstCacheOf(const sdk::Machine &machine) {
-  const sdk::Memory *first = nullptr;
-  for (const sdk::Memory &memory : machine.memories)
-    first = memory.kind == TENON_MEMORY_CACHE ? &memory : first;
-  return first;
+/// Far enough to hide the latency of an outer cache, and of main memory.
+constexpr int64_t kLinesAheadOfCache = 12;
+constexpr int64_t kLinesAheadOfMemory = 48;
+
+Value stageOf(ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled, Value bytes) {
+  const auto type = MemRefType::get(panelSize(scheduled.nest, scheduled.schedule.tiling),
+                                    storageTypeOf(scheduled.nest.vectorFactor().getType()));
+  return memref::ViewOp::create(builder, type, bytes, ConstantIndexOp::create(builder, 0),
+                                ValueRange());
 }
 
 /// A row of lanes for each term, and the same place for every tile.
@@ -54,27 +54,10 @@ Panels::Panels(ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled,
                const LoopContext &context, TileLoops &loops)
     : builder_(builder), nest_(scheduled.nest), tiling_(scheduled.schedule.tiling), loops_(loops),
       factor_(nest_.read(nest_.vectorFactor())), readers_(panelReaders(nest_, tiling_)),
-      source_(context.buffers.of(factor_)), buffer_(source_),
-      layout_(tiledAccess(nest_, tiling_, factor_)) {
-  const Type element = storageTypeOf(nest_.vectorFactor().getType());
-  const int64_t size = panelSize(nest_, tiling_);
-  if (tiling_.isStaged) {
-    buffer_ = memref::ViewOp::create(builder, MemRefType::get(size, element), context.stage,
-                                     loops.constant(0), ValueRange());
-    layout_ = stagedLayout(nest_, tiling_, factor_);
-  }
-
-  const sdk::Memory *cache = firstCacheOf(context.machine);
-  if (!cache || !(factor_.isPacked || tiling_.isStaged) ||
-      !context.machine.findEngine(TENON_ENGINE_VECTOR)->hasFlags(TENON_ENGINE_PREFETCHES))
-    return;
-  // The other factor needs half of the cache.
-  const int64_t room = static_cast<int64_t>(cache->size) / 2 / tn::elementBytes(element);
-  if (cast<MemRefType>(buffer_.getType()).getNumElements() > room)
-    line_ =
-        llvm::divideCeilSigned(static_cast<int64_t>(cache->alignment), tn::elementBytes(element));
-  staysInFirstCache_ = size <= room && tiling_.tileCount(nest_, readers_) > 1;
-}
+      source_(context.buffers.of(factor_)),
+      buffer_(tiling_.isStaged ? stageOf(builder, scheduled, context.stage) : source_),
+      layout_((tiling_.isStaged ? stagedLayout : tiledAccess)(nest_, tiling_, factor_)),
+      prefetcher_(builder, context.machine, buffer_) {}
 
 Value Panels::plus(Value position, int64_t distance) {
   return builder_.createOrFold<AddIOp>(position, loops_.constant(distance));
@@ -119,23 +102,23 @@ Value Panels::load(const Tile &step, ArrayRef<int64_t> offsets, int64_t count) {
 }
 
 void Panels::prefetch(const Tile &step, int64_t offset) {
-  if (line_ == 0)
+  if (!prefetcher_.pays(cast<MemRefType>(buffer_.getType()).getNumElements(), FirstCache))
     return;
-  if (offset == 0 && factor_.isPacked)
+  const bool isReused = tiling_.tileCount(nest_, readers_) > 1;
+  if (isReused && offset == 0 && factor_.isPacked)
     prefetchNextPanel(step);
-  if (staysInFirstCache_)
+  if (isReused && !prefetcher_.pays(panelSize(nest_, tiling_), FirstCache))
     return;
+  const int64_t line = prefetcher_.line();
+  const int64_t ahead = (isReused ? kLinesAheadOfCache : kLinesAheadOfMemory) * line;
   const int64_t row = layout_.strides.back();
-  const int64_t first = llvm::divideCeilSigned(offset * row, line_) * line_;
-  for (int64_t start = first; start < (offset + tiling_.depth) * row; start += line_)
-    emitPrefetch(plus(loops_.offsetOf(layout_, step), start + kLinesAhead * line_),
-                 kIntoFirstCache);
+  prefetcher_.fetch(loops_.offsetOf(layout_, step),
+                    ahead + llvm::divideCeilSigned(offset * row, line) * line,
+                    ahead + (offset + tiling_.depth) * row, FirstCache);
 }
 
 /// Each step of each reader takes an even share, so main memory is never waited for.
 void Panels::prefetchNextPanel(const Tile &step) {
-  if (tiling_.tileCount(nest_, readers_) == 1)
-    return;
   Loops loops = readers_;
   loops.append(nest_.reductionLoops());
   const int64_t size = panelSize(nest_, tiling_);
@@ -146,13 +129,7 @@ void Panels::prefetchNextPanel(const Tile &step) {
     corner.indices[loop] = loops_.constant(0);
   const Value done = builder_.createOrFold<MulIOp>(numberOf(step, loops), loops_.constant(share));
   const Value position = builder_.createOrFold<AddIOp>(loops_.offsetOf(layout_, corner), done);
-  for (int64_t start = 0; start < share; start += line_)
-    emitPrefetch(plus(position, size + start), kIntoOuterCache);
-}
-
-void Panels::emitPrefetch(Value position, uint32_t locality) {
-  memref::PrefetchOp::create(builder_, buffer_, position, /*isWrite=*/false, locality,
-                             /*isDataCache=*/true);
+  prefetcher_.fetch(position, size, size + share, OuterCache);
 }
 
 } // namespace tenon

@@ -1,6 +1,7 @@
 // Has the panels of a contraction's vector factor at hand when its tiles read them.
 #pragma once
 
+#include "core/lower/Prefetcher.h"
 #include "core/lower/TileLoops.h"
 #include "core/lower/VectorEmitter.h"
 
@@ -28,11 +29,10 @@ public:
 
 private:
   mlir::Value plus(mlir::Value position, int64_t distance);
-  /// The sum of the tile's indices along `loops`, in row-major order.
+  /// Which of the tiles along `loops` it is, in row-major order.
   mlir::Value numberOf(const Tile &tile, llvm::ArrayRef<unsigned> loops);
   void stage(const Tile &tile);
   void prefetchNextPanel(const Tile &step);
-  void emitPrefetch(mlir::Value position, uint32_t locality);
 
   mlir::ImplicitLocOpBuilder &builder_;
   const LoopNest &nest_;
@@ -44,9 +44,7 @@ private:
   /// Where the steps read.
   mlir::Value buffer_;
   TiledAccess layout_;
-  /// In elements; 0 if panels are not prefetched.
-  int64_t line_ = 0;
-  bool staysInFirstCache_ = true;
+  Prefetcher prefetcher_;
 };
 
 } // namespace tenon

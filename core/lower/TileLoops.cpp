@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/IR/Matchers.h>
 
 using namespace mlir;
 using namespace mlir::arith;
@@ -71,6 +72,8 @@ void TileLoops::forEachTile(Value part, Value parts, TileBody body) {
     }
     tile.indices[outer.front()] = rest;
     rowStart = apply<MulIOp>(row, columns);
+    if (matchPattern(parts, m_One()))
+      return emitLoop(builder_, constant(0), tileCount(inner), visit);
     const Value first = apply<MaxSIOp>(apply<SubIOp>(begin, rowStart), constant(0));
     emitLoop(builder_, first, apply<MinSIOp>(apply<SubIOp>(end, rowStart), columns), visit);
   });

@@ -23,6 +23,10 @@ bool isUnsigned(Type element) {
   return element.isUnsignedInteger() || element.isInteger(1);
 }
 
+int64_t lengthOf(Value vector) {
+  return cast<VectorType>(vector.getType()).getNumElements();
+}
+
 VectorType vectorLike(Value vector, Type element) {
   return cast<VectorType>(vector.getType()).clone(element);
 }
@@ -57,6 +61,21 @@ Value roundTo(OpsBuilder &builder, Value vector, Type element) {
   return resizeFloat(builder, resizeFloat(builder, vector, element), registerTypeOf(element));
 }
 
+/// A float holds the limits of a short integer exactly, so it is clamped before the conversion.
+Value clampingCast(OpsBuilder &builder, Value vector, Type element) {
+  const unsigned bits = element.getIntOrFloatBitWidth();
+  auto replace = [&](CmpFPredicate predicate, const APSInt &value) {
+    const Value limit = floatLike(builder, vector, static_cast<double>(value.getExtValue()));
+    vector =
+        SelectOp::create(builder, CmpFOp::create(builder, predicate, vector, limit), limit, vector);
+  };
+  replace(CmpFPredicate::UNO, APSInt::get(0));
+  replace(CmpFPredicate::OGT, APSInt::getMaxValue(bits, isUnsigned(element)));
+  replace(CmpFPredicate::OLT, APSInt::getMinValue(bits, isUnsigned(element)));
+  const Value whole = FPToSIOp::create(builder, vectorLike(vector, builder.getI32Type()), vector);
+  return TruncIOp::create(builder, vectorLike(vector, registerTypeOf(element)), whole);
+}
+
 /// The conversion itself is undefined out of range, so selects replace those lanes.
 Value saturatingCast(OpsBuilder &builder, Value vector, Type element) {
   const unsigned bits = element.getIntOrFloatBitWidth();
@@ -79,7 +98,9 @@ Value saturatingCast(OpsBuilder &builder, Value vector, Type element) {
 Value castFloat(OpsBuilder &builder, Value vector, Type to) {
   if (to.isInteger(1))
     return CmpFOp::create(builder, CmpFPredicate::UNE, vector, floatLike(builder, vector, 0));
-  return to.isInteger() ? saturatingCast(builder, vector, to) : roundTo(builder, vector, to);
+  if (!to.isInteger())
+    return roundTo(builder, vector, to);
+  return (to.getIntOrFloatBitWidth() <= 16 ? clampingCast : saturatingCast)(builder, vector, to);
 }
 
 Value castInteger(OpsBuilder &builder, Value vector, Type from, Type to) {
@@ -306,6 +327,20 @@ Value mapVectors(OpsBuilder &builder, tn::MapKind kind, ValueRange inputs, Type 
   return resultElement.isFloat() ? roundTo(builder, result, resultElement) : result;
 }
 
+/// A shuffle of two vectors of one length is the form that back ends make free.
+Value joinVectors(OpsBuilder &builder, ValueRange vectors) {
+  if (vectors.size() == 1)
+    return vectors.front();
+  const size_t half = llvm::PowerOf2Ceil(vectors.size()) / 2;
+  const Value low = joinVectors(builder, vectors.take_front(half));
+  const Value high = joinVectors(builder, vectors.drop_front(half));
+  SmallVector<int64_t> padding = llvm::to_vector(llvm::seq(lengthOf(high)));
+  padding.resize(lengthOf(low), vector::ShuffleOp::kPoisonIndex);
+  const Value padded = vector::ShuffleOp::create(builder, high, high, padding);
+  return vector::ShuffleOp::create(builder, low, padded,
+                                   llvm::to_vector(llvm::seq(lengthOf(low) + lengthOf(high))));
+}
+
 Value dotProducts(OpsBuilder &builder, Value vectors, Value scalars, Value total) {
   const Type wider =
       std::max(getElementTypeOrSelf(vectors), getElementTypeOrSelf(scalars), [](Type a, Type b) {
@@ -313,7 +348,6 @@ Value dotProducts(OpsBuilder &builder, Value vectors, Value scalars, Value total
       });
   vectors = castInteger(builder, vectors, getElementTypeOrSelf(vectors), wider);
   scalars = castInteger(builder, scalars, getElementTypeOrSelf(scalars), wider);
-  auto lengthOf = [](Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); };
   const Value rows = vector::ShapeCastOp::create(
       builder, VectorType::get({lengthOf(total), lengthOf(scalars)}, wider), vectors);
   const AffineExpr lane = builder.getAffineDimExpr(0);

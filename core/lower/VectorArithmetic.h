@@ -27,6 +27,9 @@ mlir::Value mapVectors(mlir::ImplicitLocOpBuilder &builder, tn::MapKind kind,
                        mlir::ValueRange inputs, mlir::Type operandElement,
                        mlir::Type resultElement);
 
+/// The elements of all, in order.
+mlir::Value joinVectors(mlir::ImplicitLocOpBuilder &builder, mlir::ValueRange vectors);
+
 /// Adds to each lane of `total` the products of `scalars` with as many neighbours in `vectors`. All
 /// are signed integers.
 mlir::Value dotProducts(mlir::ImplicitLocOpBuilder &builder, mlir::Value vectors,

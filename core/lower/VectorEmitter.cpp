@@ -27,7 +27,7 @@ public:
                 const LoopContext &context)
       : builder_(builder), nest_(scheduled.nest), tiling_(scheduled.schedule.tiling),
         lanes_(nest_.lanes), loops_(builder, nest_, tiling_, context.block, context.symbols),
-        buffers_(context.buffers) {
+        buffers_(context.buffers), machine_(context.machine) {
     if (const Value factor = nest_.vectorFactor();
         factor && (nest_.read(factor).isPacked || tiling_.isStaged))
       panels_.emplace(builder, scheduled, context, loops_);
@@ -36,21 +36,61 @@ public:
   void emit(Value part, Value parts) {
     loops_.forEachTile(part, parts, [&](const Tile &tile) {
       const SmallVector<Strip, 0> results = resultStrips(tile);
+      if (nest_.vectorFactor())
+        prefetchNextRows(tile, results);
       Values totals;
       if (nest_.reduction)
         totals = nest_.isParallel(lanes_) ? reduceWithinLanes(tile, results)
                                           : reduceAcrossLanes(tile, results);
-      for (auto [index, strip] : llvm::enumerate(results)) {
-        Expression expression = expressionFor(tile, strip);
-        if (nest_.reduction)
-          expression.setTotal(totals[index]);
-        for (const Access &write : nest_.writes)
-          store(expression(nest_.stored), write, tile, strip);
-      }
+      const size_t perRow =
+          nest_.isParallel(lanes_) ? llvm::divideCeil(tile.sizes[lanes_], tiling_.width) : 1;
+      for (size_t first = 0; first < results.size(); first += perRow)
+        finishRow(tile, ArrayRef(results).slice(first, perRow),
+                  totals.empty() ? ValueRange() : ValueRange(totals).slice(first, perRow));
     });
   }
 
 private:
+  /// Where tiles follow one another down a column, hardware cannot foresee the rows that the next
+  /// one's epilogue reads and writes.
+  void prefetchNextRows(const Tile &tile, ArrayRef<Strip> results) {
+    const Loops readers = llvm::filter_to_vector(panelReaders(nest_, tiling_), [&](unsigned loop) {
+      return tiling_.tileCount(nest_, loop) > 1;
+    });
+    if (readers.empty() || tiling_.tileCount(nest_, lanes_) == 1)
+      return;
+    SmallVector<const Access *> accesses(llvm::make_pointer_range(nest_.writes));
+    for (const Value value : nest_.expression(nest_.stored))
+      if (nest_.reads.contains(value))
+        accesses.push_back(&nest_.read(value));
+    for (const Access *access : accesses) {
+      if (!isContiguous(*access) || access->isLocal || !access->indirections.empty() ||
+          !access->uses(readers.back()))
+        continue;
+      Prefetcher prefetcher(builder_, machine_, buffers_.of(*access));
+      if (!prefetcher.pays(cast<ShapedType>(access->tensor.getType()).getNumElements(),
+                           Prefetcher::Into::OuterCache))
+        continue;
+      const int64_t next = tiledAccess(nest_, tiling_, *access).tileSteps[readers.back()];
+      for (const Strip &strip : results)
+        if (strip.offsets[lanes_] == 0)
+          prefetcher.fetch(positionOf(*access, tile, strip, 0), next, next + tile.sizes[lanes_],
+                           Prefetcher::Into::OuterCache);
+    }
+  }
+
+  /// A row is one long vector here, so that the operations on its strips alternate and overlap.
+  void finishRow(const Tile &tile, ArrayRef<Strip> strips, ValueRange totals) {
+    Strip row = strips.front();
+    for (const Strip &strip : strips.drop_front())
+      row.width += strip.width;
+    Expression expression = expressionFor(tile, row);
+    if (nest_.reduction)
+      expression.setTotal(joinVectors(builder_, totals));
+    for (const Access &write : nest_.writes)
+      store(expression(nest_.stored), write, tile, row);
+  }
+
   /// Cuts the lanes loop of `tile` into vectors, in the row that `row` starts.
   SmallVector<Strip, 0> stripsOfRow(const Tile &tile, SmallVector<int64_t> row) const {
     SmallVector<Strip, 0> strips;
@@ -257,6 +297,7 @@ private:
   unsigned lanes_;
   TileLoops loops_;
   const Buffers &buffers_;
+  const sdk::Machine &machine_;
   /// If the vector factor is packed or staged.
   std::optional<Panels> panels_;
 };

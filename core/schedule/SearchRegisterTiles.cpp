@@ -14,7 +14,7 @@ namespace {
 /// Beyond this many vectors in a row, a tile only makes more code.
 constexpr int64_t kMaxVectors = 4;
 /// The share of a cache that a working set may fill before its lines start to evict each other.
-constexpr double kUsableCache = 0.6;
+constexpr double kUsableCache = 0.75;
 /// Lines that are a multiple of this far apart compete for one set of a first cache, which has
 /// at least this many ways.
 constexpr int64_t kWayBytes = 4096;
@@ -22,7 +22,8 @@ constexpr int64_t kWays = 8;
 /// A row of a panel that is not aligned takes two lines.
 constexpr int64_t kLeastSpacing = 128;
 /// Caches fill while the core computes. This much of the shorter of the two still adds to the time.
-constexpr double kUnhiddenShare = 0.25;
+constexpr double kUnhiddenShare = 0.3;
+/// The same where the readers of one panel prefetch the next.
 constexpr double kUnhiddenShareWithPrefetches = 0.1;
 /// A step that waits for a vector which the first cache could not keep takes this much longer.
 constexpr double kCrowdedSlowdown = 2;
@@ -35,7 +36,7 @@ constexpr int64_t kWindowRegisters = 6;
 constexpr int64_t kUnrolledOperations = 48;
 constexpr int64_t kShortLoop = 6;
 /// A nest with fewer terms is not worth the code.
-constexpr int64_t kFewestUnrolledTerms = 1 << 15;
+constexpr int64_t kFewestUnrolledTerms = 1 << 13;
 
 /// Values that are the same in all lanes, such as the index of a gathered row, are scalars.
 Type widestVectorTypeOf(const LoopNest &nest, ArrayRef<Value> term, ArrayRef<Value> epilogue) {
@@ -72,8 +73,6 @@ public:
       : nest_(nest), machine_(advisor.machine()), advisor_(advisor),
         engine_(&engine - machine_.engines.data()),
         registerCount_(static_cast<int64_t>(registers.size / registers.alignment)),
-        unhiddenShare_(engine.hasFlags(TENON_ENGINE_PREFETCHES) ? kUnhiddenShareWithPrefetches
-                                                                : kUnhiddenShare),
         dot_(dotProductFor(nest, machine_)), epilogue_(nest.expression(nest.stored)) {
     if (nest.reduction)
       term_ = nest.expression(nest.reduction->term);
@@ -121,12 +120,16 @@ private:
     return vectors + (dot_ ? 2 : 1);
   }
 
-  /// Makes the tile of the last loop as long as saves most of the loop's own instructions.
+  /// Lengthens the tile along the last loop, which saves most of that loop's own instructions. In a
+  /// nest without a reduction, it lets the slow operations on several vectors overlap.
   void unroll(Tiling &tiling) const {
     const unsigned last = nest_.loopCount() - 1;
     tiling.tiles[last] = std::min(tiling.tiles[last] * tiling.depth, nest_.extents[last]);
-    if (nest_.isParallel(last) || !nest_.isParallel(nest_.lanes) || nest_.boundedExtents[last] ||
-        llvm::product_of(nest_.extents) < kFewestUnrolledTerms)
+    if (llvm::product_of(nest_.extents) < kFewestUnrolledTerms)
+      return;
+    if (!nest_.reduction && operationsPerResult(nest_).slow > 0)
+      tiling.tiles[nest_.lanes] = std::min(nest_.extents[nest_.lanes], kMaxVectors * width_);
+    if (nest_.isParallel(last) || !nest_.isParallel(nest_.lanes) || nest_.boundedExtents[last])
       return;
     const int64_t accumulators =
         llvm::divideCeilSigned(tileVolume(tiling.tiles, nest_.parallelLoops()), width_);
@@ -185,9 +188,18 @@ private:
       compute = tiling.isStaged ? compute + stagingCost(tiling) : compute * kCrowdedSlowdown;
     }
     const double traffic = trafficCost(tiling, cores + nest_.allotment.otherCores);
-    const double total = std::max(compute, traffic) + unhiddenShare_ * std::min(compute, traffic);
+    const double total =
+        std::max(compute, traffic) + unhiddenShare(tiling) * std::min(compute, traffic);
     if (const double share = total / static_cast<double>(cores); share < best_.nanoseconds)
       best_ = {.tiling = std::move(tiling), .nanoseconds = share};
+  }
+
+  double unhiddenShare(const Tiling &tiling) const {
+    const Value factor = nest_.vectorFactor();
+    const bool prefetches = machine_.engines[engine_].hasFlags(TENON_ENGINE_PREFETCHES) && factor &&
+                            nest_.read(factor).isPacked &&
+                            tiling.tileCount(nest_, panelReaders(nest_, tiling)) > 1;
+    return prefetches ? kUnhiddenShareWithPrefetches : kUnhiddenShare;
   }
 
   /// Sums over the whole tiles and the remainders, which are compiled at their own sizes.
@@ -341,7 +353,6 @@ private:
   const Advisor &advisor_;
   uint32_t engine_;
   int64_t registerCount_;
-  double unhiddenShare_;
   const sdk::Intrinsic *dot_;
   SmallVector<Value> term_;
   SmallVector<Value> epilogue_;

@@ -17,13 +17,17 @@ namespace {
 constexpr size_t kMostPermuted = 4;
 constexpr int64_t kMostVectorsInRow = 4;
 /// The share of a cache that holds a working set without conflicts.
-constexpr double kUsableCache = 0.6;
+constexpr double kUsableCache = 0.75;
 /// Prefetching overlaps traffic with arithmetic, but for this share of the shorter.
-constexpr double kUnhiddenShare = 0.1;
+constexpr double kUnhiddenShare = 0.3;
+/// The same where the tiles that read one packed panel prefetch the next.
+constexpr double kUnhiddenShareWithPanels = 0.1;
 /// A panel that is not packed, and spans more than this, does not stay in the first cache. Unless
 /// the innermost loops reuse a copy of it, its steps take this much longer.
 constexpr int64_t kCachedPanelBytes = 32 << 10;
 constexpr double kCrowdedSlowdown = 2;
+/// Rows that are further apart share one set of that cache.
+constexpr int64_t kPageBytes = 4096;
 
 int64_t ceilDiv(int64_t dividend, int64_t divisor) {
   return (dividend + divisor - 1) / divisor;
@@ -65,14 +69,20 @@ public:
       const double traffic = trafficTime(tile.sizes, order);
       const double arithmetic =
           tile.nanoseconds * (isCrowded(tile.sizes, order) ? kCrowdedSlowdown : 1);
-      least = std::min(least, std::max(arithmetic, traffic) +
-                                  kUnhiddenShare * std::min(arithmetic, traffic));
+      const bool prefetches = isPacked() && reusesPanel(tile.sizes, order);
+      const double share = prefetches ? kUnhiddenShareWithPanels : kUnhiddenShare;
+      least =
+          std::min(least, std::max(arithmetic, traffic) + share * std::min(arithmetic, traffic));
     }
     return least;
   }
 
 private:
   int64_t extent(unsigned loop) const { return statement_.loops[loop].extent; }
+  unsigned vectorFactor() const { return statement_.usesAlone(0, lanes_) ? 0 : 1; }
+  bool isPacked() const {
+    return statement_.hasFactors() && statement_.packs(vectorFactor(), lanes_);
+  }
   bool reduces() const { return resultLoops_.size() < statement_.loopCount(); }
 
   /// One row and, for a contraction, several rows along each other loop.
@@ -139,7 +149,7 @@ private:
 
   /// Whether all rows share whole vectors of one factor, and each broadcasts the other.
   bool isOuterProduct(const sdk::Sizes &sizes) const {
-    const unsigned factor = statement_.usesAlone(0, lanes_) ? 0 : 1;
+    const unsigned factor = vectorFactor();
     auto isShared = [&](unsigned loop) {
       return loop == lanes_ || sizes[loop] == 1 || !statement_.accesses[factor].uses(loop);
     };
@@ -147,15 +157,20 @@ private:
            std::ranges::all_of(resultLoops_, isShared);
   }
 
+  /// Whether the innermost loop with several tiles keeps to one panel of the vector factor.
+  bool reusesPanel(const sdk::Sizes &tile, const sdk::Loops &order) const {
+    for (const unsigned loop : order | std::views::reverse)
+      if (extent(loop) > tile[loop])
+        return !statement_.accesses[vectorFactor()].uses(loop);
+    return false;
+  }
+
   bool isCrowded(const sdk::Sizes &tile, const sdk::Loops &order) const {
-    const unsigned factor = statement_.usesAlone(0, lanes_) ? 0 : 1;
-    if (!statement_.hasFactors() || !isOuterProduct(tile) || statement_.packs(factor, lanes_))
+    if (!statement_.hasFactors() || !isOuterProduct(tile) || isPacked() || reusesPanel(tile, order))
       return false;
-    const sdk::Access &access = statement_.accesses[factor];
+    const sdk::Access &access = statement_.accesses[vectorFactor()];
     const int64_t rowBytes = std::abs(access.strides.back()) * sdk::elementBytes(access.type);
-    const int64_t pageBytes = 4096;
-    return access.uses(order.back()) && extent(order.back()) > tile[order.back()] &&
-           statement_.loops.back().extent * std::min(rowBytes, pageBytes) > kCachedPanelBytes;
+    return statement_.loops.back().extent * std::min(rowBytes, kPageBytes) > kCachedPanelBytes;
   }
 
   /// Adds the loads and stores inside the reduction, or those outside it. Elements that lie apart

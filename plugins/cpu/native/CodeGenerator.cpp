@@ -24,7 +24,8 @@ namespace {
 /// The core has already tiled, unrolled and vectorized, so this only tidies up.
 constexpr StringLiteral kPipeline =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm),simplifycfg)";
 
 /// The kernel's last parameters are `part` and `parts`.
 constexpr unsigned kPartParameters = 2;
@@ -98,6 +99,10 @@ void addEntryPoint(Function &kernel) {
     Value *slot = builder.CreateConstGEP1_64(pointer, entry->getArg(0), buffer);
     arguments.push_back(builder.CreateLoad(pointer, slot));
   }
+  // LLVM reduces the strength of no index that depends on a division, unless that cannot trap.
+  const ConstantRange positive(APInt(64, 1), APInt::getSignedMinValue(64));
+  kernel.addParamAttr(kernel.arg_size() - 1,
+                      Attribute::get(kernel.getContext(), Attribute::Range, positive));
   arguments.append({entry->getArg(1), entry->getArg(2)});
   builder.CreateCall(&kernel, arguments);
   builder.CreateRetVoid();
@@ -122,7 +127,7 @@ void optimize(Module &module, TargetMachine &machine) {
 }
 
 /// The core orders a tile's instructions so that its values just fit the registers. LLVM's
-/// scheduler would hoist loads, and spill the accumulators.
+/// scheduler would hoist loads and its combiner regroup sums, and either spills the accumulators.
 std::string emitObject(Module &module, TargetMachine &machine) {
   auto &generator = static_cast<CodeGenTargetMachineImpl &>(machine);
   SmallString<0> object;
@@ -132,6 +137,7 @@ std::string emitObject(Module &module, TargetMachine &machine) {
   auto *info = new MachineModuleInfoWrapperPass(&machine);
   config->setDisableVerify(true);
   config->disablePass(&MachineSchedulerID);
+  config->disablePass(&MachineCombinerID);
   passes.add(config);
   passes.add(info);
   const bool lacksSelector = config->addISelPasses();

@@ -31,6 +31,16 @@ StringRef pairSumOf(int64_t lanes) {
   return lanes == 8 ? "llvm.x86.avx2.pmadd.wd" : "llvm.x86.sse2.pmadd.wd";
 }
 
+/// A pair of products before their pair of sums keeps more of x86's units busy than turns do.
+void delaySum(ImplicitLocOpBuilder &builder, vector::ContractionOp op) {
+  Operation *next = op->getNextNode();
+  while (next && !isa<vector::ContractionOp>(next))
+    next = next->getNextNode();
+  auto partner = dyn_cast_if_present<vector::ContractionOp>(next);
+  if (partner && partner.getRhs() == op.getRhs() && partner.getAcc() != op.getResult())
+    builder.setInsertionPointAfter(partner);
+}
+
 Value lower(vector::ContractionOp op, const sdk::Intrinsic &dot) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   const Type operand = builder.getIntegerType(kLaneBits / dot.k);
@@ -53,11 +63,12 @@ Value lower(vector::ContractionOp op, const sdk::Intrinsic &dot) {
   };
 
   const Value total = resize(builder, op.getAcc(), dot.n);
-  const Value updated =
-      dot.operandType == TENON_TYPE_I8
-          ? call("llvm.aarch64.neon.sdot", {total, lhs, rhs})
-          : arith::AddIOp::create(builder, total, call(pairSumOf(dot.n), {lhs, rhs})).getResult();
-  return resize(builder, updated, lengthOf(op.getAcc()));
+  if (dot.operandType == TENON_TYPE_I8)
+    return resize(builder, call("llvm.aarch64.neon.sdot", {total, lhs, rhs}),
+                  lengthOf(op.getAcc()));
+  const Value pairs = call(pairSumOf(dot.n), {lhs, rhs});
+  delaySum(builder, op);
+  return resize(builder, arith::AddIOp::create(builder, total, pairs), lengthOf(op.getAcc()));
 }
 
 class LowerDotProducts : public PassWrapper<LowerDotProducts, OperationPass<ModuleOp>> {
