@@ -5,7 +5,11 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
                       "differ from libMLIR's. Configure with `cmake --preset release`.")
 endif()
 
-find_package(MLIR 22.1 REQUIRED CONFIG)
+find_package(MLIR 22.1 CONFIG HINTS /usr/lib/llvm-22)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "Tenon needs MLIR 22. On Debian 12, install the packages of the group `build` "
+                      "in tools/setup/debian-packages.txt, as `tools/dev build` does.")
+endif()
 
 add_library(tenon_mlir INTERFACE)
 tenon_link_mlir(tenon_mlir INTERFACE)

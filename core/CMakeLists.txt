@@ -29,7 +29,8 @@ tenon_add_core_library(tenon_pipeline
   LIBRARIES tenon_graph tenon_import tenon_legalize tenon_place tenon_plan)
 
 # Opened at run time, and only to compile. It stays loaded because programs point into its contexts.
-add_library(tenon_compiler MODULE Compiler.cpp Job.cpp Messages.cpp Probe.cpp Rivals.cpp)
+add_library(tenon_compiler MODULE Compiler.cpp Job.cpp Messages.cpp Probe.cpp ReadModel.cpp
+  Rivals.cpp)
 set_target_properties(tenon_compiler PROPERTIES OUTPUT_NAME tenon-compiler)
 target_link_libraries(tenon_compiler PRIVATE tenon_pipeline)
 target_link_options(tenon_compiler PRIVATE LINKER:-z,nodelete)

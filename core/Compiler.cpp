@@ -3,13 +3,11 @@
 #include "hal/Compiler.h"
 
 #include "core/Job.h"
+#include "core/ReadModel.h"
 #include "core/Rivals.h"
 #include "core/Verifiers.h"
 #include "core/evaluate/Evaluator.h"
-#include "core/import/Importer.h"
-#include "core/plan/Interface.h"
 #include "hal/Arguments.h"
-#include "hal/Declarations.h"
 
 #include <chrono>
 
@@ -30,10 +28,6 @@ struct Scratch {
     return messages.error();
   }
 };
-
-hal::Program interfaceOf(func::FuncOp main) {
-  return {.symbols = symbolsOf(main), .inputs = inputsOf(main), .outputs = outputsOf(main)};
-}
 
 hal::Result<std::vector<hal::Tensor>> evaluateModel(func::FuncOp main,
                                                     std::span<const hal::Tensor> inputs) {
@@ -62,11 +56,8 @@ class MlirCompiler : public hal::Compiler {
 public:
   hal::Result<hal::Signature> inspect(const std::filesystem::path &file) const override {
     Scratch scratch;
-    if (isMlirText(file)) {
-      TENON_TRY_ASSIGN(const OwningOpRef<ModuleOp> model, scratch.read({file}));
-      return hal::signatureOf(interfaceOf(findMain(*model)));
-    }
-    if (FailureOr<hal::Signature> signature = readOnnxSignature(file, scratch.context);
+    loadCoreDialects(scratch.context);
+    if (FailureOr<hal::Signature> signature = readSignature(file, scratch.context);
         succeeded(signature))
       return *signature;
     return scratch.messages.error();

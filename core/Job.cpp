@@ -1,14 +1,12 @@
 #include "core/Job.h"
 
 #include "core/Probe.h"
+#include "core/ReadModel.h"
 #include "core/Verifiers.h"
 #include "core/exec/Ops.h"
-#include "core/import/Importer.h"
 #include "core/plan/Plan.h"
 #include "core/schedule/Report.h"
 #include "hal/Files.h"
-
-#include <mlir/Parser/Parser.h>
 
 #include <chrono>
 #include <ctime>
@@ -30,30 +28,7 @@ auto timed(StringRef name, std::vector<hal::StageTime> &times, Run run) {
   return result;
 }
 
-OwningOpRef<ModuleOp> parseGraph(const std::filesystem::path &file, MLIRContext &context) {
-  OwningOpRef<ModuleOp> model = parseSourceFile<ModuleOp>(file.string(), &context);
-  const func::FuncOp main = model ? findMain(*model) : nullptr;
-  if (!main || failed(verifyGraph(main)))
-    return nullptr;
-  for (Operation &op : model->getOps()) {
-    if (&op != main) {
-      op.emitOpError("is beside @main, which must be the whole model");
-      return nullptr;
-    }
-  }
-  return model;
-}
-
 } // namespace
-
-bool isMlirText(const std::filesystem::path &model) {
-  return model.extension() == ".mlir";
-}
-
-OwningOpRef<ModuleOp> readModel(const hal::CompileRequest &request, MLIRContext &context) {
-  return isMlirText(request.model) ? parseGraph(request.model, context)
-                                   : importOnnx(request.model, request.inputs, context);
-}
 
 Job::Job(const hal::CompileRequest &request) : request_(request), messages_(storage_->context) {
   loadCoreDialects(storage_->context);
@@ -67,8 +42,9 @@ hal::Result<hal::Cost> Job::schedule() {
   }
   if (failed(settings_.load(storage_->context, request_)))
     return messages_.error();
-  storage_->model =
-      timed("import", result_.stages, [&] { return readModel(request_, storage_->context); });
+  storage_->model = timed("import", result_.stages, [&] {
+    return readModel(request_, storage_->context, settings_.backends);
+  });
   if (!storage_->model)
     return messages_.error();
   nodes_ = nodesUnder(model());

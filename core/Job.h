@@ -8,12 +8,6 @@
 
 namespace tenon {
 
-bool isMlirText(const std::filesystem::path &model);
-
-/// Imports or parses the request's model. Null after an error.
-mlir::OwningOpRef<mlir::ModuleOp> readModel(const hal::CompileRequest &request,
-                                            mlir::MLIRContext &context);
-
 /// Call `schedule`, and then perhaps `finish`, once each. The request must outlive it.
 class Job {
 public:

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 namespace tenon::hal {
 namespace {
@@ -49,9 +50,14 @@ Result<void *> loadEntryPoint(const std::filesystem::path &library, const char *
 Result<const Compiler *> loadCompiler() {
   static const auto compiler = []() -> Result<const Compiler *> {
     const std::filesystem::path library = libraryDirectory() / "libtenon-compiler.so";
-    TENON_TRY_ASSIGN(void *entry, withContext(loadEntryPoint(library, kCompilerEntryName),
-                                              "cannot load the compiler '{}'", library.string()));
-    return reinterpret_cast<CompilerEntry *>(entry)();
+    const Result<void *> entry = loadEntryPoint(library, kCompilerEntryName);
+    if (entry)
+      return reinterpret_cast<CompilerEntry *>(*entry)();
+    const bool isInstalled = access(library.c_str(), F_OK) == 0;
+    return fail("cannot load the compiler '{}': {}{}", library.string(), entry.error().message,
+                isInstalled ? "; it needs the system's MLIR 22 and ONNX, which on Debian 12 are "
+                              "`apt-get install libmlir-22 libonnx1`"
+                            : "");
   }();
   return compiler;
 }

@@ -17,7 +17,7 @@ C_FAMILY = {".c", ".cpp", ".h", ".hpp"}
 # What was released is never edited, whatever the rules have become.
 FROZEN = ROOT / "tests" / "frozen" / "v1"
 # Tests carry no annotations, but the model checks and benchmarks beside them are programs.
-UNTYPED_FOLDERS = [ROOT / "tests" / name for name in ("conformance", "lit", "unit")]
+UNTYPED_FOLDERS = [ROOT / "tests" / name for name in ("conformance", "lit", "python", "unit")]
 
 
 def output_of(*command: str | Path) -> str:

@@ -6,6 +6,8 @@ tenon_add_core_library(tenon_import
     Builder.cpp BuildExtents.cpp BuildViews.cpp ExtentEvaluator.cpp
     Converters.cpp Coordinates.cpp ElementTypes.cpp Importer.cpp Inputs.cpp ModelFile.cpp Node.cpp
     Functions.cpp GraphImporter.cpp NewerFields.cpp Opsets.cpp Origins.cpp Survey.cpp Weights.cpp
+    CustomOps.cpp mlir/LoopViews.cpp mlir/MlirFile.cpp mlir/MlirImporter.cpp mlir/Raiser.cpp
+    mlir/RaiseArithmetic.cpp mlir/RaiseLinalg.cpp mlir/RaiseTensors.cpp mlir/RaiseTosa.cpp
     Drafts.cpp Form.cpp GuessIterations.cpp Loop.cpp RollLoop.cpp Sequences.cpp
     ops/Containers.cpp ops/ControlFlow.cpp ops/Loops.cpp ops/RecurrentLayers.cpp
     ops/Activations.cpp ops/Elementwise.cpp ops/Generators.cpp ops/Indexing.cpp

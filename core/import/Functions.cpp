@@ -73,6 +73,18 @@ FailureOr<Functions> Functions::take(onnx::ModelProto &model, const Opsets &opse
   return table;
 }
 
+void Functions::adopt(Functions library) {
+  for (auto &[name, overloads] : library.functions_) {
+    for (Function &function : llvm::make_second_range(overloads))
+      function.isCustom = true;
+    functions_[name] = std::move(overloads);
+  }
+}
+
+SmallVector<std::string> Functions::names() const {
+  return llvm::to_vector_of<std::string>(llvm::make_first_range(functions_));
+}
+
 const Function *Functions::calledBy(const onnx::NodeProto &node) const {
   auto overloads = functions_.find(opOf(node));
   if (overloads == functions_.end())

@@ -13,6 +13,8 @@ struct Function {
   onnx::FunctionProto proto;
   std::vector<onnx::AttributeProto> defaults;
   Opsets opsets;
+  /// Whether it came from a library of custom ops, and not with the model.
+  bool isCustom = false;
 
   /// The body, with the attributes of `call` in place of references to them.
   mlir::FailureOr<Nodes> instantiate(const onnx::NodeProto &call, mlir::Location location) const;
@@ -23,6 +25,10 @@ public:
   /// Moves the functions out of `model`, whose `opsets` apply where a function states none.
   static mlir::FailureOr<Functions> take(onnx::ModelProto &model, const Opsets &opsets,
                                          mlir::Location location);
+
+  /// Takes the functions of a library as custom ops, in place of any of the same names.
+  void adopt(Functions library);
+  llvm::SmallVector<std::string> names() const;
 
   /// Null unless `node` calls a function.
   const Function *calledBy(const onnx::NodeProto &node) const;

@@ -1,6 +1,7 @@
 #include "core/import/GraphImporter.h"
 
 #include "core/import/Converters.h"
+#include "core/import/CustomOps.h"
 #include "core/import/Drafts.h"
 #include "core/import/Origins.h"
 #include "core/import/StorageTypes.h"
@@ -39,6 +40,12 @@ struct Scope {
   llvm::StringMap<Definition> definitions{};
 };
 
+/// Without those that are omitted.
+Values tensorsOf(const Data &data) {
+  return llvm::map_to_vector(llvm::make_filter_range(data, isTensor),
+                             [](const Datum &datum) { return std::get<Value>(datum); });
+}
+
 class GraphImporter {
 public:
   GraphImporter(ModelFile &model, const BoundInputs &inputs, func::FuncOp function)
@@ -55,7 +62,10 @@ private:
   void bindSymbols();
   FailureOr<Data> convertGraph(onnx::GraphProto &graph, Scope &scope);
   LogicalResult convertNodes(Scope &scope);
+  FailureOr<Data> convertNode(onnx::NodeProto &proto, Data inputs, Scope &scope);
   FailureOr<Data> convertOp(onnx::NodeProto &proto, Data inputs, Scope &scope);
+  FailureOr<Data> convertCustomOp(const onnx::NodeProto &call, const Data &inputs,
+                                  function_ref<FailureOr<Data>(Data)> convertBody);
   FailureOr<Data> inlineCall(const Function &function, const onnx::NodeProto &call, Data inputs);
   LogicalResult checkInputs(const Converter &converter, const onnx::NodeProto &proto,
                             ArrayRef<Datum> inputs);
@@ -160,14 +170,55 @@ LogicalResult GraphImporter::convertNodes(Scope &scope) {
     FailureOr<Data> inputs = lookUpAll(node.input(), scope);
     if (failed(inputs))
       return failure();
-    const Function *function = model_.functions.calledBy(node);
-    FailureOr<Data> outputs = function ? inlineCall(*function, node, std::move(*inputs))
-                                       : convertOp(node, std::move(*inputs), scope);
+    FailureOr<Data> outputs = convertNode(node, std::move(*inputs), scope);
     if (failed(outputs) || failed(defineOutputs(node, std::move(*outputs), scope)))
       return failure();
   }
   builder_.setLocation(scope.owner);
   return success();
+}
+
+FailureOr<Data> GraphImporter::convertNode(onnx::NodeProto &proto, Data inputs, Scope &scope) {
+  const std::string op = opOf(proto);
+  if (const func::FuncOp function = model_.linalgFunctions.lookup(op)) {
+    return convertCustomOp(proto, inputs, [&](const Data &standIns) {
+      const Values results =
+          callForNode(builder_, function, model_.linalgFunctions, proto, tensorsOf(standIns));
+      return Data(results.begin(), results.end());
+    });
+  }
+  const Function *function = model_.functions.calledBy(proto);
+  if (!function)
+    return convertOp(proto, std::move(inputs), scope);
+  auto convertBody = [&](Data arguments) {
+    return inlineCall(*function, proto, std::move(arguments));
+  };
+  if (function->isCustom || (isCustomName(op) && model_.isWanted && model_.isWanted(op)))
+    return convertCustomOp(proto, inputs, convertBody);
+  return convertBody(std::move(inputs));
+}
+
+FailureOr<Data> GraphImporter::convertCustomOp(const onnx::NodeProto &call, const Data &inputs,
+                                               function_ref<FailureOr<Data>(Data)> convertBody) {
+  if (llvm::any_of(inputs, isSequence))
+    return builder_.refuse("a custom op takes only tensors");
+  auto build = [&](ValueRange standIns) {
+    Data arguments = inputs;
+    auto next = standIns.begin();
+    for (Datum &argument : llvm::make_filter_range(arguments, isTensor))
+      argument = *next++;
+    FailureOr<Data> outputs = convertBody(std::move(arguments));
+    if (failed(outputs))
+      builder_.markFailed();
+    else if (outputs->empty() || !llvm::all_of(*outputs, isTensor))
+      (void)builder_.refuse("a custom op must give tensors");
+    return builder_.hasFailed() ? Values() : tensorsOf(*outputs);
+  };
+  const Values results = buildCustomOp(builder_, opOf(call), tensorsOf(inputs),
+                                       parametersOf(call, builder_.ops()), build);
+  if (builder_.hasFailed())
+    return failure();
+  return Data(results.begin(), results.end());
 }
 
 FailureOr<Data> GraphImporter::convertOp(onnx::NodeProto &proto, Data inputs, Scope &scope) {
@@ -330,6 +381,9 @@ LogicalResult GraphImporter::refuseUndefined(StringRef name, const Scope &scope)
 }
 
 std::optional<HostTensor> GraphImporter::specialize(BlockArgument argument) {
+  // A custom op's body may take a shape from one of its inputs.
+  if (auto custom = dyn_cast_if_present<tn::CompositeOp>(argument.getOwner()->getParentOp()))
+    return evaluator_.valueOf(custom.getInputs()[argument.getArgNumber()]);
   if (argument.getOwner() != &function_.front())
     return std::nullopt;
   const BoundInput &input = inputs_.tensors[argument.getArgNumber()];

@@ -1,5 +1,6 @@
 #include "core/import/Importer.h"
 
+#include "core/import/CustomOps.h"
 #include "core/import/GraphImporter.h"
 #include "core/import/Survey.h"
 #include "core/tn/Ops.h"
@@ -7,6 +8,10 @@
 using namespace mlir;
 
 namespace tenon {
+
+bool isMlirText(const std::filesystem::path &model) {
+  return model.extension() == ".mlir";
+}
 
 FailureOr<hal::Signature> readOnnxSignature(const std::filesystem::path &model,
                                             MLIRContext &context) {
@@ -18,12 +23,21 @@ FailureOr<hal::Signature> readOnnxSignature(const std::filesystem::path &model,
 }
 
 OwningOpRef<ModuleOp> importOnnx(const std::filesystem::path &model,
-                                 ArrayRef<hal::InputBinding> inputs, MLIRContext &context) {
+                                 ArrayRef<hal::InputBinding> inputs, MLIRContext &context,
+                                 const Operators &operators) {
   using namespace importer;
   context.loadDialect<func::FuncDialect, tn::TnDialect>();
   Location location = UnknownLoc::get(&context);
   FailureOr<ModelFile> file = loadModel(model, location);
-  if (failed(file) || failed(survey(*file, location)))
+  if (failed(file))
+    return nullptr;
+  FailureOr<CustomOps> custom = CustomOps::load(operators.files, location);
+  if (failed(custom))
+    return nullptr;
+  file->functions.adopt(std::move(custom->inOnnx));
+  file->linalgFunctions = custom->inLinalg;
+  file->isWanted = operators.isWanted;
+  if (failed(survey(*file, location)))
     return nullptr;
   FailureOr<hal::Signature> signature = signatureOf(file->proto.graph(), location);
   if (failed(signature))

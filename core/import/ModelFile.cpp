@@ -25,6 +25,12 @@ std::string parse(StringRef bytes, onnx::ModelProto &model) {
     return "is empty";
   if (bytes.starts_with("version https://git-lfs"))
     return "is a Git LFS pointer, not an ONNX model: fetch the model with `git lfs pull`";
+  if (bytes.substr(4).starts_with("TFL3"))
+    return "is a TensorFlow Lite model: convert it with `tosa-converter-for-tflite --text`";
+  if (bytes.starts_with("ML\xEFR"))
+    return "is MLIR bytecode; save it as text, under a name that ends in .mlir";
+  if (bytes.starts_with("\x89TNN"))
+    return "is a compiled artifact, whose name must end in .tnn";
   if (bytes.size() > std::numeric_limits<int>::max())
     return "is larger than the 2 GiB that an ONNX file can hold";
   int size = static_cast<int>(bytes.size());

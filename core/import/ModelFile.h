@@ -4,6 +4,7 @@
 #include "core/import/Functions.h"
 #include "hal/Signature.h"
 
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Location.h>
 #include <onnx/onnx_pb.h>
 
@@ -19,6 +20,10 @@ struct ModelFile {
   std::filesystem::path path;
   Opsets opsets;
   Functions functions;
+  /// The custom ops that are defined in Linalg.
+  llvm::StringMap<mlir::func::FuncOp> linalgFunctions;
+  /// Whether a call of the model's own function should stay whole, for a target to claim.
+  std::function<bool(llvm::StringRef)> isWanted;
 };
 
 /// Parses `path`, and checks that it is a whole model.

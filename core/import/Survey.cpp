@@ -36,7 +36,7 @@ struct Place {
 
 class Surveyor {
 public:
-  explicit Surveyor(const Functions &functions) : functions_(functions) {}
+  explicit Surveyor(const ModelFile &model) : model_(model) {}
 
   FailureOr<Extent> visit(const Nodes &nodes, const Place &place);
   LogicalResult reportUnsupported(Location location) const;
@@ -50,7 +50,7 @@ private:
   LogicalResult visit(const onnx::NodeProto &node, const Place &place, Extent &extent);
   FailureOr<Extent> visitCall(const Function &function, Location call, int64_t depth);
 
-  const Functions &functions_;
+  const ModelFile &model_;
   /// A function has no extent while it is being visited.
   std::map<const Function *, std::optional<Extent>> extents_;
   std::map<std::string, Uses> unsupported_;
@@ -94,7 +94,9 @@ FailureOr<Extent> Surveyor::visit(const Nodes &nodes, const Place &place) {
 
 LogicalResult Surveyor::visit(const onnx::NodeProto &node, const Place &place, Extent &extent) {
   ++extent.nodes;
-  if (const Function *function = functions_.calledBy(node)) {
+  if (model_.linalgFunctions.contains(opOf(node)))
+    return success();
+  if (const Function *function = model_.functions.calledBy(node)) {
     FailureOr<Extent> body = visitCall(*function, locate(node, place.owner), place.depth + 1);
     if (failed(body))
       return failure();
@@ -151,7 +153,7 @@ LogicalResult Surveyor::reportUnsupported(Location location) const {
 } // namespace
 
 LogicalResult survey(const ModelFile &model, Location location) {
-  Surveyor surveyor(model.functions);
+  Surveyor surveyor(model);
   if (failed(surveyor.visit(model.proto.graph().node(), {model.opsets, location})))
     return failure();
   return surveyor.reportUnsupported(location);

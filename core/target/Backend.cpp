@@ -136,6 +136,10 @@ llvm::Error Backend::createCompilers() {
       .moveInto(native_);
 }
 
+bool Backend::mentions(StringRef name) const {
+  return StringRef(table_.rules).contains(("\"" + name + "\"").str());
+}
+
 llvm::Error Backend::loadRules() {
   Dialect *dialect = nullptr;
   if (table_.dialect)

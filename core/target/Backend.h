@@ -61,6 +61,8 @@ public:
   mlir::FailureOr<hal::Cost> launchPrice() const;
 
   /// If not, every verdict is TENON_VERDICT_DEFAULT.
+  /// Whether its rules have this string, as one that claims a composite by name does.
+  bool mentions(llvm::StringRef name) const;
   bool hasFusionRules() const { return steering_.fusion_verdict != nullptr; }
   mlir::FailureOr<TenonFusionVerdict> fusionVerdict(TenonFusionLayer layer,
                                                     const sdk::FusionGroup &producer,

@@ -11,7 +11,7 @@ namespace tenon::tn {
 Location nodeLocation(MLIRContext *context, const SourceNode &node) {
   Location line = UnknownLoc::get(context);
   if (node.line)
-    line = FileLineColLoc::get(context, node.line->file, node.line->number, /*column=*/0);
+    line = FileLineColLoc::get(context, node.line->file, node.line->number, node.line->column);
   return NameLoc::get(StringAttr::get(context, node.name),
                       NameLoc::get(StringAttr::get(context, node.opType), line));
 }
@@ -25,7 +25,7 @@ SmallVector<SourceNode> sourceNodes(Location location) {
       return WalkResult::advance();
     SourceNode node{name.getName().getValue(), opType.getName().getValue()};
     if (auto line = dyn_cast<FileLineColLoc>(opType.getChildLoc()))
-      node.line = SourceLine{line.getFilename().getValue(), line.getLine()};
+      node.line = SourceLine{line.getFilename().getValue(), line.getLine(), line.getColumn()};
     if (!llvm::is_contained(nodes, node))
       nodes.push_back(node);
     return WalkResult::advance();
@@ -34,7 +34,10 @@ SmallVector<SourceNode> sourceNodes(Location location) {
 }
 
 std::string formatLine(const SourceNode &node) {
-  return node.line ? llvm::formatv("{0}:{1}", node.line->file, node.line->number).str() : "";
+  if (!node.line)
+    return "";
+  const auto [file, number, column] = *node.line;
+  return llvm::formatv("{0}:{1}{2}", file, number, column == 0 ? "" : ":" + std::to_string(column));
 }
 
 std::string describeLine(const SourceNode &node) {

@@ -12,6 +12,8 @@ namespace tenon::tn {
 struct SourceLine {
   llvm::StringRef file;
   unsigned number;
+  /// 0 if it is not known.
+  unsigned column = 0;
 
   bool operator==(const SourceLine &) const = default;
 };
@@ -31,7 +33,7 @@ mlir::Location nodeLocation(mlir::MLIRContext *context, const SourceNode &node);
 /// The distinct nodes under `location`, which may be fused, in order of appearance.
 llvm::SmallVector<SourceNode> sourceNodes(mlir::Location location);
 
-/// "net.py:12", or nothing if the node has no line.
+/// "net.py:12" or "net.mlir:12:5", or nothing if the node has no line.
 std::string formatLine(const SourceNode &node);
 
 /// " at net.py:12", or nothing if the node has no line.

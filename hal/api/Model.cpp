@@ -126,6 +126,25 @@ Result<std::string> Model::whyPassedOver(size_t index) {
   return index == winner ? "" : selector_->whyPassedOver(index, winner);
 }
 
+Result<Program> Model::programFor(std::optional<std::span<const TenonTensor *const>> inputs) {
+  if (runner_ && !inputs)
+    return fail("the model is compiled for the inputs that it gets, so it needs some");
+  if (inputs)
+    TENON_TRY(checkTensors("input", *inputs, infos_.inputs()));
+  const std::vector<Tensor> tensors = inputs ? tensorsOf(*inputs) : std::vector<Tensor>();
+  if (runner_) {
+    TENON_TRY_ASSIGN(const std::shared_ptr<const Program> program, runner_->prepare(tensors));
+    return *program;
+  }
+  TENON_TRY(selector_->artifact().checkAllData());
+  if (inputs) {
+    TENON_TRY_ASSIGN(current_, selector_->foresee(tensors));
+  } else if (current_ == TENON_NO_VARIANT) {
+    TENON_TRY_ASSIGN(current_, selector_->foresee());
+  }
+  return selector_->variants()[current_];
+}
+
 Result<> Model::checkCall(std::span<const TenonTensor *const> inputs,
                           std::span<TenonTensor *const> outputs) const {
   TENON_TRY(checkTensors("input", inputs, infos_.inputs()));

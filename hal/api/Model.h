@@ -30,6 +30,12 @@ public:
   Result<> chooseVariant(size_t index);
   Result<std::string> whyPassedOver(size_t index);
 
+  /// The program that serves such inputs, which is compiled if need be. Without them: that of the
+  /// last call, or the best variant.
+  Result<Program> programFor(std::optional<std::span<const TenonTensor *const>> inputs);
+  /// How many its calls have caused.
+  size_t compilations() const { return runner_ ? runner_->compilations() : 0; }
+
   Result<> checkCall(std::span<const TenonTensor *const> inputs,
                      std::span<TenonTensor *const> outputs) const;
   /// For a call that was checked.

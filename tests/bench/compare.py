@@ -118,12 +118,12 @@ def main() -> None:
             ours = Tenon(*places)
             contenders = [ours, *(CONTENDERS[name](*places) for name in args.rival)]
             compiled = {contender: time_compiling(contender) for contender in contenders}
+            macs = ours.count_macs(case.inputs)
             for threads in args.threads or (1, 2):
                 print(f"\n{case.name} on {threads} of the cores")
                 results = race(case, compiled, threads, args.rounds)
-                kernels = ours.profile(case.inputs, threads)["profile"]
-                print_results(results, sum(kernel["macs"] for kernel in kernels) / peak / threads)
-                print_kernels(kernels, peak * threads)
+                print_results(results, macs / peak / threads)
+                print_kernels(ours.time_kernels(case.inputs, threads), peak * threads)
                 for name in args.rival:
                     ratios[name, threads].append(results[name].median / results[Tenon.name].median)
                 tolerance = QUANTIZED_TOLERANCE if case.is_quantized else TOLERANCE

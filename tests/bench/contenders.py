@@ -56,13 +56,21 @@ class Tenon(Contender):
         import tenon
 
         model = tenon.load(self.artifact, threads=threads)
-        return lambda: model.run(inputs)
+        return lambda: list(model.run(inputs))
 
-    def profile(self, inputs: Tensors, threads: int) -> dict[str, Any]:
+    def count_macs(self, inputs: Tensors) -> int:
+        """Those of the definitions, of which a fast convolution makes fewer."""
+        options = "--target=cpu", "--option=cpu.winograd=false", "--runs=1"
+        return sum(kernel["macs"] for kernel in self._profile(self.model, inputs, *options))
+
+    def time_kernels(self, inputs: Tensors, threads: int) -> list[dict[str, Any]]:
+        return self._profile(self.artifact, inputs, f"--threads={threads}", "--runs=3")
+
+    def _profile(self, model: Path, inputs: Tensors, *options: str) -> list[dict[str, Any]]:
         file = self.scratch / "inputs.npz"
         np.savez(file, allow_pickle=False, **inputs)
-        options = "--input", file, "--threads", str(threads), "--runs=5", "--profile", "--json"
-        return dict(json.loads(call(self.tenon, "bench", self.artifact, *options)))
+        report = call(self.tenon, "bench", model, "--input", file, "--profile", "--json", *options)
+        return list(json.loads(report)["profile"])
 
 
 class OnnxRuntime(Contender):

@@ -136,6 +136,21 @@ def dlrm(path: Path, example: Tensors) -> None:
     export(Dlrm(example["dense"].shape[1], example["sparse"].shape[1], DLRM_ROWS), path, example)
 
 
+def matmul(path: Path, example: Tensors) -> None:
+    """Neither factor is a weight."""
+    import onnx.parser
+
+    inputs = ", ".join(f"float{list(x.shape)} {name}" for name, x in example.items())
+    header = '<ir_version: 9, opset_import: ["": 17]>'
+    shape = [example["a"].shape[0], example["b"].shape[1]]
+    graph = f"product ({inputs}) => (float{shape} c) {{ c = MatMul(a, b) }}"
+    onnx.save(onnx.parser.parse_model(header + graph), path)
+
+
+def matmul_ragged(path: Path, example: Tensors) -> None:
+    matmul(path, example)
+
+
 def detr(path: Path, example: Tensors) -> None:
     from transformers import DetrForObjectDetection
 

@@ -105,6 +105,13 @@ CASES = {
             exports.dlrm,
             {"dense": normal(128, 13), "sparse": indices(exports.DLRM_ROWS, 128, 26, 4)},
         ),
+        *(
+            Case(f"matmul-{m}", write, {"a": normal(m, k), "b": normal(k, n)})
+            for write, (m, k, n) in (
+                (exports.matmul, (1024, 1024, 1024)),
+                (exports.matmul_ragged, (1001, 1003, 999)),
+            )
+        ),
         Case("detr", exports.detr, {"pixel_values": normal(1, 3, 320, 416)}),
         Case("whisper-encoder", exports.whisper_encoder, {"input_features": normal(1, 80, 3000)}),
         Case(
@@ -116,4 +123,4 @@ CASES = {
 }
 
 CORE_CASES = ("resnet50", "minilm-37", "minilm-128")
-"""The cases that are timed by default, and checked on the NPU simulator as well."""
+"""The cases that are checked on the NPU simulator as well."""

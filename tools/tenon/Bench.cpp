@@ -48,7 +48,7 @@ hal::Result<> execute(const BenchCommand &command) {
   auto [fastest, slowest] = std::ranges::minmax(measurement.milliseconds);
 
   if (command.json) {
-    Json report = makeStatistics(model, measurement.profiles.front());
+    Json report = makeStatistics(model.compiled(), model.serving, measurement.profiles.front());
     report["median_ms"] = median;
     report["min_ms"] = fastest;
     report["max_ms"] = slowest;

@@ -13,6 +13,10 @@ target_link_libraries(tenon_tensor_files
   PUBLIC tenon_hal "${TENON_ONNX_PROTO_LIBRARY}" protobuf::libprotobuf
   PRIVATE PkgConfig::libzip)
 
+# The Python package says the same of a model as the command does.
+add_library(tenon_findings STATIC Placement.cpp Statistics.cpp Whereabouts.cpp sweep/Table.cpp)
+target_link_libraries(tenon_findings PUBLIC tenon_hal nlohmann_json::nlohmann_json)
+
 # `tenon plugin new` writes the example plugin.
 set(example "${PROJECT_SOURCE_DIR}/plugins/example")
 file(GLOB_RECURSE files RELATIVE "${example}" CONFIGURE_DEPENDS "${example}/*")
@@ -39,14 +43,12 @@ add_executable(tenon
   Markup.cpp
   Run.cpp
   Session.cpp
-  Statistics.cpp
   StageTolerances.cpp
   Summary.cpp
   Supervise.cpp
   Targets.cpp
   TestCase.cpp
   Trace.cpp
-  Whereabouts.cpp
   conformance/CompilerChecks.cpp
   conformance/DriverChecks.cpp
   conformance/Families.cpp
@@ -62,14 +64,13 @@ add_executable(tenon
   sweep/Csv.cpp
   sweep/Plot.cpp
   sweep/Sweep.cpp
-  sweep/Table.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/Template.cpp")
 _tenon_embed(tenon tenon_page_html "${CMAKE_CURRENT_SOURCE_DIR}/report/Page.html")
 _tenon_embed(tenon tenon_page_script "${CMAKE_CURRENT_SOURCE_DIR}/report/Page.js")
 # Parsing a command line takes no time, and optimizing CLI11 takes long.
 set_source_files_properties(Main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tenon PRIVATE tenon_tensor_files CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(tenon PRIVATE tenon_findings tenon_tensor_files CLI11::CLI11)
 
 tenon_install(runtime tenon)
 

@@ -104,7 +104,7 @@ hal::Result<> execute(const RunCommand &command) {
   if (!command.outputDirectory.empty())
     TENON_TRY(writeOutputs(command, model.compiled().program, outcome.outputs));
   if (!command.statsFile.empty()) {
-    Json statistics = makeStatistics(model, outcome.profile);
+    Json statistics = makeStatistics(model.compiled(), model.serving, outcome.profile);
     statistics["run_ms"] = outcome.milliseconds;
     statistics["layers"] = describeLayers(model.compiled().program, outcome.profile);
     TENON_TRY(hal::writeFileAtomically(command.statsFile, formatJson(statistics)));

@@ -76,15 +76,14 @@ sdk::Counters totalCounters(const hal::Program &program, const hal::RunProfile &
   return totals;
 }
 
-Json makeStatistics(const ReadyModel &model, const hal::RunProfile &profile) {
-  const CompiledModel &compiled = model.compiled();
+Json makeStatistics(const CompiledModel &compiled, size_t variant, const hal::RunProfile &profile) {
   const hal::Program &program = compiled.program;
   const std::vector<hal::Fallback> fallbacks = fallbacksOf(program);
   Json statistics = {
       {"targets", targetNames(program)},
       {"compile_s", compiled.compileSeconds.value_or(0)},
       {"stages", Json::object()},
-      {"variant", model.serving},
+      {"variant", variant},
       {"predicted_ms", program.predicted.nanoseconds / 1e6},
       {"arena_bytes", arenaBytes(program)},
       {"kernels", countLaunches(program)},

@@ -26,7 +26,7 @@ std::map<std::string, double> useOf(const sdk::Counters &counters);
 /// The counters of all devices together, with `roofline_cycles` for those that count cycles.
 sdk::Counters totalCounters(const hal::Program &program, const hal::RunProfile &profile);
 
-Json makeStatistics(const ReadyModel &model, const hal::RunProfile &profile);
+Json makeStatistics(const CompiledModel &compiled, size_t variant, const hal::RunProfile &profile);
 
 /// A launch that was recorded, summed over the times that it ran.
 struct Layer {

@@ -1,0 +1,10 @@
+"""The `tenon` command of an installed wheel."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    program = Path(__file__).parent / "bin" / "tenon"
+    os.execv(program, [program, *sys.argv[1:]])
