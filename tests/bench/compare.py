@@ -8,14 +8,13 @@ import argparse
 import statistics
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tests.bench.contenders import CONTENDERS, Contender, OnnxRuntime, Tenon, call
+from tests.bench.contenders import CONTENDERS, CommandError, Contender, OnnxRuntime, Tenon, call
 from tests.bench.timing import describe
 from tests.bench.worker import Worker
 from tests.models.runners import QUANTIZED_TOLERANCE, TOLERANCE, open_reference, relative_error
@@ -29,7 +28,7 @@ KERNEL_ROW = "{:>8}{:>10}{:>10}{:>9}  {}"
 
 @dataclass
 class Result:
-    compile_seconds: float
+    compile_seconds: float | None
     error: float
     samples: list[float] = field(default_factory=list)
     mebibytes: float = 0
@@ -47,14 +46,19 @@ def measure_peak() -> float:
         return float(call(program)) * 1e6
 
 
-def time_compiling(contender: Contender) -> float:
-    start = time.perf_counter()
-    contender.compile()
-    return time.perf_counter() - start
+def compile_all(ours: Tenon, rivals: list[str]) -> dict[Contender, float | None]:
+    compiled: dict[Contender, float | None] = {ours: ours.compile()}
+    for name in rivals:
+        rival = CONTENDERS[name](ours.tenon, ours.model, ours.scratch)
+        try:
+            compiled[rival] = rival.compile()
+        except CommandError as error:
+            print(f"\n{name} is left out for {ours.model}: {error}")
+    return compiled
 
 
 def race(
-    case: Case, compiled: dict[Contender, float], threads: int, rounds: int
+    case: Case, compiled: dict[Contender, float | None], threads: int, rounds: int
 ) -> dict[str, Result]:
     expected = open_reference(case).run(None, case.inputs)
     results, workers = {}, {}
@@ -76,8 +80,7 @@ def print_results(results: dict[str, Result], least_milliseconds: float) -> None
     for name, result in results.items():
         ratio = f"{result.median / results[Tenon.name].median:.2f}"
         share = f"{least_milliseconds / result.median:.0%}"
-        is_compiled = CONTENDERS[name].compile is not Contender.compile
-        compiling = f"{result.compile_seconds:.1f}" if is_compiled else ""
+        compiling = "" if result.compile_seconds is None else f"{result.compile_seconds:.1f}"
         figures = compiling, f"{result.mebibytes:.0f}", f"{result.error:.1e}"
         print(ROW.format(name, describe(result.samples), ratio, share, *figures))
 
@@ -114,17 +117,15 @@ def main() -> None:
     ratios, wrong = defaultdict(list), []
     for case in (CASES[name] for name in args.case or MODELS):
         with tempfile.TemporaryDirectory() as scratch:
-            places = args.tenon, case.model(), Path(scratch)
-            ours = Tenon(*places)
-            contenders = [ours, *(CONTENDERS[name](*places) for name in args.rival)]
-            compiled = {contender: time_compiling(contender) for contender in contenders}
+            ours = Tenon(args.tenon, case.model(), Path(scratch))
+            compiled = compile_all(ours, args.rival)
             macs = ours.count_macs(case.inputs)
             for threads in args.threads or (1, 2):
                 print(f"\n{case.name} on {threads} of the cores")
                 results = race(case, compiled, threads, args.rounds)
                 print_results(results, macs / peak / threads)
                 print_kernels(ours.time_kernels(case.inputs, threads), peak * threads)
-                for name in args.rival:
+                for name in results.keys() - {Tenon.name}:
                     ratios[name, threads].append(results[name].median / results[Tenon.name].median)
                 tolerance = QUANTIZED_TOLERANCE if case.is_quantized else TOLERANCE
                 if results[Tenon.name].error > tolerance:

@@ -7,6 +7,8 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,10 +22,21 @@ from tests.models.exports import Tensors
 Run = Callable[[], list[NDArray[Any]]]
 
 
+class CommandError(Exception):
+    """The text is the start of what the program said."""
+
+
 def call(*command: str | Path, **environment: str) -> str:
-    return subprocess.run(
-        command, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    ).stdout
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    if result.returncode != 0:
+        raise CommandError(textwrap.shorten(result.stderr, 240))
+    return result.stdout
+
+
+def time_command(*command: str | Path, **environment: str) -> float:
+    start = time.perf_counter()
+    call(*command, **environment)
+    return time.perf_counter() - start
 
 
 @dataclass(frozen=True)
@@ -33,8 +46,9 @@ class Contender:
     model: Path
     scratch: Path
 
-    def compile(self) -> None:
-        """Does what comes before a deployment, with empty caches."""
+    def compile(self) -> float | None:
+        """Returns the seconds that it took with empty caches, if it compiles before it loads."""
+        return None
 
     def load(self, inputs: Tensors, threads: int) -> Run:
         raise NotImplementedError
@@ -47,9 +61,9 @@ class Tenon(Contender):
     def artifact(self) -> Path:
         return self.scratch / "model.tnn"
 
-    def compile(self) -> None:
-        options = "--target", "cpu", "-o", self.artifact
-        call(self.tenon, "compile", self.model, *options, TENON_CACHE_DIR=str(self.scratch))
+    def compile(self) -> float:
+        command = self.tenon, "compile", self.model, "--target", "cpu", "-o", self.artifact
+        return time_command(*command, TENON_CACHE_DIR=str(self.scratch))
 
     def load(self, inputs: Tensors, threads: int) -> Run:
         sys.path.insert(0, str(self.tenon.resolve().parents[1] / "python"))
@@ -108,15 +122,25 @@ class Iree(Contender):
         "--iree-hal-target-device=local",
         "--iree-hal-local-target-device-backends=llvm-cpu",
         "--iree-llvmcpu-target-cpu=host",
-        "--iree-opt-level=O3",
-        "--iree-opt-data-tiling",
     )
+    TUNINGS = (
+        ("--iree-opt-level=O3", "--iree-opt-data-tiling"),
+        ("--iree-opt-level=O3",),
+        ("--iree-opt-level=O2",),
+    )
+    """The best first. It does not compile every model with each."""
 
-    def compile(self) -> None:
+    def compile(self) -> float:
         tools = Path(sys.executable).parent
-        text = self.scratch / "model.mlir"
-        call(tools / "iree-import-onnx", self.model, "-o", text)
-        call(tools / "iree-compile", text, *self.OPTIONS, "-o", self.scratch / "model.vmfb")
+        text, module = self.scratch / "model.mlir", self.scratch / "model.vmfb"
+        importing = time_command(tools / "iree-import-onnx", self.model, "-o", text)
+        for tuning in self.TUNINGS:
+            try:
+                options = *self.OPTIONS, *tuning, "-o", module
+                return importing + time_command(tools / "iree-compile", text, *options)
+            except CommandError as error:
+                print(f"\nIREE does not compile it with {' '.join(tuning)}: {error}")
+        raise CommandError("no settings are left")
 
     def load(self, inputs: Tensors, threads: int) -> Run:
         from iree import runtime
