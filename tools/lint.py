@@ -101,7 +101,7 @@ def main() -> int:
     files = [path for path in files if not path.is_relative_to(FROZEN)]
     scripts = [path for path in files if path.suffix == ".js"]
     c_family = [path for path in files if path.suffix in C_FAMILY]
-    python = [path for path in files if path.suffix == ".py"]
+    python = [path for path in files if path.suffix in (".py", ".pyi")]
     typed = [path for path in python if not any(map(path.is_relative_to, UNTYPED_FOLDERS))]
     module = [sys.executable, "-m"]
     results = {

@@ -9,39 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import onnx
 
-from tests.models.exports import Tensors
 from tests.models.runners import TenonError, run_statistics
-from tests.models.zoo import CASES, Case
+from tests.models.zoo import CASES, Case, product
 
 SIZE = 4096
 ROW = "{:<19}{:<12}{:>14}{:>14}{:>7}{:>7}{:>9}{:>8}{:>7}"
 LAYER_ROW = "    {:>12}{:>12}  {:<10}{}"
 
 
-def write_product(file: Path, inputs: Tensors, op: str, result_type: int) -> None:
-    """Writes one product of the two inputs."""
-    describe = onnx.helper.make_tensor_value_info
-    factors = [
-        describe(name, onnx.helper.np_dtype_to_tensor_dtype(factor.dtype), factor.shape)
-        for name, factor in inputs.items()
-    ]
-    node = onnx.helper.make_node(op, list(inputs), ["y"])
-    graph = onnx.helper.make_graph([node], op, factors, [describe("y", result_type, (SIZE, SIZE))])
-    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)]), file)
-
-
-def matmul_fp16(file: Path, inputs: Tensors) -> None:
-    write_product(file, inputs, "MatMul", onnx.TensorProto.FLOAT16)
-
-
-def matmul_int8(file: Path, inputs: Tensors) -> None:
-    write_product(file, inputs, "MatMulInteger", onnx.TensorProto.INT32)
-
-
-def squares(dtype: type[np.generic]) -> Tensors:
-    return {name: np.ones((SIZE, SIZE), dtype) for name in ("a", "b")}
+def square_product(name: str, dtype: type[np.generic]) -> Case:
+    ones = np.ones((SIZE, SIZE), dtype)
+    return product(name, ones, ones)
 
 
 @dataclass(frozen=True)
@@ -61,8 +40,8 @@ TARGETS = {"npu": DATACENTER, "cpu": ("--target", "cpu")}
 WORKLOADS = {
     workload.case.name: workload
     for workload in (
-        Workload(Case("matmul-fp16", matmul_fp16, squares(np.float16)), "datacenter", 1.1),
-        Workload(Case("matmul-int8", matmul_int8, squares(np.int8)), "systolic", 1.1),
+        Workload(square_product("matmul-fp16", np.float16), "datacenter", 1.1),
+        Workload(square_product("matmul-int8", np.int8), "systolic", 1.1),
         Workload(CASES["resnet50-qdq"], "systolic", 1.4),
         Workload(CASES["bert-batch8"], "datacenter", 1.7, FP16),
         Workload(CASES["resnet50-batch8"], "datacenter", 2, FP16),

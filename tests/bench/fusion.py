@@ -10,8 +10,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench.timing import describe, time_tenon
 from tests.bench.cycles import DATACENTER, verdict
+from tests.bench.timing import describe, time_tenon
 from tests.models.runners import TenonError, run_statistics
 from tests.models.zoo import CASES, Case
 

@@ -19,8 +19,6 @@ import pyopencl
 from numpy.typing import NDArray
 
 from tests.bench.timing import WARM_UP_RUNS
-from tests.bench.scaling import Graph
-from tests.models.exports import Tensors
 from tests.models.runners import (
     TOLERANCE,
     TenonError,
@@ -29,9 +27,10 @@ from tests.models.runners import (
     relative_error,
     run_tenon,
 )
-from tests.models.zoo import CASES, Case, normal
+from tests.models.zoo import CASES, Case
 
-SIZE = 1024
+MATMUL = CASES["matmul-1024"]
+SIZE = len(MATMUL.inputs["a"])
 ROW = "{:<12}{:<10}{:<10}{:>12}{:>10}"
 IREE_TOOLS = Path(sys.executable).parent
 IREE_OPTIONS = (
@@ -43,16 +42,6 @@ IREE_OPTIONS = (
 Floats = NDArray[np.float32]
 Timing = tuple[list[float], Floats]
 """Milliseconds for each run, and the output."""
-
-
-def matmul_fp32(path: Path, example: Tensors) -> None:
-    g = Graph()
-    g.save(
-        path, {name: tensor.shape for name, tensor in example.items()}, g.add("MatMul", *example)
-    )
-
-
-MATMUL = Case("matmul", matmul_fp32, {"a": normal(SIZE, SIZE), "b": normal(SIZE, SIZE).T.copy()})
 
 
 def device_of(tenon: Path, target: str) -> str:

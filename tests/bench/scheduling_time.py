@@ -4,9 +4,9 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.bench.timing import time_reference
 from tests.bench.cycles import TARGETS, verdict
 from tests.bench.scaling import Graph
+from tests.bench.timing import time_reference
 from tests.models.exports import Tensors
 from tests.models.runners import run_statistics
 from tests.models.zoo import CASES, Case, normal

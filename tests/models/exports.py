@@ -136,19 +136,21 @@ def dlrm(path: Path, example: Tensors) -> None:
     export(Dlrm(example["dense"].shape[1], example["sparse"].shape[1], DLRM_ROWS), path, example)
 
 
-def matmul(path: Path, example: Tensors) -> None:
-    """Neither factor is a weight."""
-    import onnx.parser
+def product(path: Path, example: Tensors) -> None:
+    """Of the matrices `a` and `b`, neither of which is a weight."""
+    from onnx import TensorProto, helper, save
 
-    inputs = ", ".join(f"float{list(x.shape)} {name}" for name, x in example.items())
-    header = '<ir_version: 9, opset_import: ["": 17]>'
-    shape = [example["a"].shape[0], example["b"].shape[1]]
-    graph = f"product ({inputs}) => (float{shape} c) {{ c = MatMul(a, b) }}"
-    onnx.save(onnx.parser.parse_model(header + graph), path)
-
-
-def matmul_ragged(path: Path, example: Tensors) -> None:
-    matmul(path, example)
+    a, b = example["a"], example["b"]
+    element = helper.np_dtype_to_tensor_dtype(a.dtype)
+    is_float = a.dtype.kind == "f"
+    op, result = ("MatMul", element) if is_float else ("MatMulInteger", TensorProto.INT32)
+    graph = helper.make_graph(
+        [helper.make_node(op, ["a", "b"], ["y"])],
+        op,
+        [helper.make_tensor_value_info(name, element, x.shape) for name, x in example.items()],
+        [helper.make_tensor_value_info("y", result, (a.shape[0], b.shape[1]))],
+    )
+    save(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)]), path)
 
 
 def detr(path: Path, example: Tensors) -> None:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,14 +24,16 @@ class Case:
 
     name: str
     write: Writer
-    """Writes the model to a file, given example inputs. Cases that share this share the file."""
+    """Writes the model to a file, given example inputs."""
     inputs: Tensors
     is_quantized: bool = False
     store: Path = MODELS_DIR
+    folder: str = ""
+    """By default the writer's name, so that cases with one writer share the file."""
 
     def model(self) -> Path:
         """Returns the model's ONNX file, which is made on first use."""
-        folder = self.store / self.write.__name__
+        folder = self.store / (self.folder or self.write.__name__)
         if not folder.exists():
             print(f"Preparing {folder}", file=sys.stderr)
             self.store.mkdir(parents=True, exist_ok=True)
@@ -49,6 +52,10 @@ def normal(*shape: int) -> NDArray[np.float32]:
 
 def indices(end: int, *shape: int) -> NDArray[np.int64]:
     return np.random.default_rng(0).integers(0, end, shape)
+
+
+def product(name: str, a: NDArray[Any], b: NDArray[Any]) -> Case:
+    return Case(name, exports.product, {"a": a, "b": b}, folder=name)
 
 
 def sentence_inputs(length: int) -> Tensors:
@@ -105,13 +112,8 @@ CASES = {
             exports.dlrm,
             {"dense": normal(128, 13), "sparse": indices(exports.DLRM_ROWS, 128, 26, 4)},
         ),
-        *(
-            Case(f"matmul-{m}", write, {"a": normal(m, k), "b": normal(k, n)})
-            for write, (m, k, n) in (
-                (exports.matmul, (1024, 1024, 1024)),
-                (exports.matmul_ragged, (1001, 1003, 999)),
-            )
-        ),
+        product("matmul-1024", normal(1024, 1024), normal(1024, 1024).T.copy()),
+        product("matmul-1001", normal(1001, 1003), normal(1003, 999)),
         Case("detr", exports.detr, {"pixel_values": normal(1, 3, 320, 416)}),
         Case("whisper-encoder", exports.whisper_encoder, {"input_features": normal(1, 80, 3000)}),
         Case(

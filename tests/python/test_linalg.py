@@ -154,7 +154,8 @@ func.func @main(%x: tensor<?xf32>, %count: index, %flips: i1) -> tensor<?xf32> {
   } : tensor<?xf32> to tensor<?xf32>
   %size = tensor.dim %padded, %c0 : tensor<?xf32>
   %empty = tensor.empty(%size) : tensor<?xf32>
-  %soft = linalg.softmax dimension(0) ins(%padded : tensor<?xf32>) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+  %soft = linalg.softmax dimension(0) ins(%padded : tensor<?xf32>) outs(%empty : tensor<?xf32>)
+      -> tensor<?xf32>
   %doubled = scf.for %i = %c0 to %count step %c1 iter_args(%y = %soft) -> tensor<?xf32> {
     %twice = arith.addf %y, %y : tensor<?xf32>
     scf.yield %twice : tensor<?xf32>

@@ -63,7 +63,8 @@ func.func @main(%x: tensor<4096x8xi32>) -> tensor<4096x8xi32> {{
   %z = "tosa.const"() {{values = dense<0> : tensor<1xi32>}} : () -> tensor<1xi32>
   %y = tosa.rescale %x, %m, %s, %z, %z {{input_unsigned = false, output_unsigned = false,
       per_channel = true, rounding_mode = {mode}, scale32 = true}}
-      : (tensor<4096x8xi32>, tensor<8xi32>, tensor<8xi8>, tensor<1xi32>, tensor<1xi32>) -> tensor<4096x8xi32>
+      : (tensor<4096x8xi32>, tensor<8xi32>, tensor<8xi8>, tensor<1xi32>, tensor<1xi32>)
+      -> tensor<4096x8xi32>
   return %y : tensor<4096x8xi32>
 }}""")
     small = np.arange(-1024, 1024)
@@ -83,7 +84,8 @@ func.func @net(%x: tensor<?x6x6x3xf32>, %w: tensor<4x3x3x3xf32>, %b: tensor<4xf3
   %z = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>
   %c = tosa.conv2d %x, %w, %b, %z, %z {acc_type = f32, dilation = array<i64: 1, 1>,
       pad = array<i64: 1, 1, 1, 1>, stride = array<i64: 1, 1>}
-      : (tensor<?x6x6x3xf32>, tensor<4x3x3x3xf32>, tensor<4xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<?x6x6x4xf32>
+      : (tensor<?x6x6x3xf32>, tensor<4x3x3x3xf32>, tensor<4xf32>, tensor<1xf32>, tensor<1xf32>)
+      -> tensor<?x6x6x4xf32>
   %s = tosa.sigmoid %c : (tensor<?x6x6x4xf32>) -> tensor<?x6x6x4xf32>
   %a = tosa.add %s, %c : (tensor<?x6x6x4xf32>, tensor<?x6x6x4xf32>) -> tensor<?x6x6x4xf32>
   %p = tosa.avg_pool2d %a, %z, %z {acc_type = f32, kernel = array<i64: 3, 3>,

@@ -79,7 +79,7 @@ class Model:
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def run(self, inputs: Inputs, keep: Collection[str] = ()) -> list[Any]:
-        """Returns all outputs in order: those named in `keep` as `DeviceTensor`, others as arrays."""
+        """Returns all outputs in order: a `DeviceTensor` if `keep` names it, or else an array."""
         self._check_names("output", keep, self.outputs)
         tensors = self._bind(inputs)
         stays = [output.name in keep for output in self.outputs]

@@ -28,9 +28,11 @@ def _logical(op: str, g: OnnxGraph, *operands: Number) -> str:
     return g.add(prefix + op, *(g.cast(x) for x in operands))
 
 
-for _name in "Abs Acos Asin Atan Ceil Cos Cosh Erf Exp Floor Log Neg Reciprocal Relu".split():
-    translates(getattr(aten, _name.lower()).default)(partial(_apply, _name))
-for _name in "Round Sigmoid Sign Sin Sinh Sqrt Tan Tanh".split():
+for _name in (
+    *("Abs", "Ceil", "Floor", "Neg", "Relu", "Round", "Sign"),
+    *("Erf", "Exp", "Log", "Reciprocal", "Sigmoid", "Sqrt"),
+    *("Acos", "Asin", "Atan", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh"),
+):
     translates(getattr(aten, _name.lower()).default)(partial(_apply, _name))
 for _packet, _name in (
     (aten.eq, "Equal"),

@@ -83,7 +83,7 @@ def _convolve(
 def _weight_gradient(
     g: OnnxGraph, grad: Tensor, x: Tensor, weight: Tensor, groups: int, window: dict[str, Any]
 ) -> str:
-    """A convolution of the input by the gradient, with images and channels in each other's place."""
+    """A convolution of the input by the gradient, with images and channels exchanged."""
     batch, channels, *sizes = x.shape
     by_group = g.reshape(x, [batch, groups, channels // groups, *sizes])
     swapped = g.add("Transpose", by_group, perm=[2, 1, 0, *range(3, x.rank + 1)])
