@@ -17,7 +17,7 @@ LogicalResult formKernels(func::FuncOp main, hal::FusionLevel level,
       schedulers, [](const Scheduler &scheduler) { return &scheduler.machine(); });
   if (level > hal::FusionLevel::None) {
     applyWinograd(main, machines);
-    widenForDotProducts(main, machines);
+    prepareDotProducts(main, machines);
   }
   lowerToLinalg(main, machines);
   fuseProducers(main, arbiter);

@@ -29,9 +29,9 @@ mlir::LogicalResult formKernels(mlir::func::FuncOp main, hal::FusionLevel level,
 /// Winograd's algorithm.
 void applyWinograd(mlir::func::FuncOp main, Machines machines);
 
-/// Where a machine's dot product takes wider integers than a product's factors, has the factor that
-/// is no weight stored at that width.
-void widenForDotProducts(mlir::func::FuncOp main, Machines machines);
+/// Where a machine's dot product takes other integers than a product's signed bytes, has the factor
+/// that is no weight stored as those.
+void prepareDotProducts(mlir::func::FuncOp main, Machines machines);
 
 /// Rewrites each placed primitive as statements (see Statements.h), on the same device. Padding and
 /// concatenation become `tensor.insert_slice` chains with a statement for each piece. Constants,

@@ -16,12 +16,6 @@ using enum tn::MapKind;
 /// Of two 8-bit integers, each less its zero point.
 constexpr int64_t kLargestTerm = int64_t{255} * 255;
 
-/// The axes of a factor that no sum runs over, and where each is in the result.
-struct KeptAxes {
-  Axes inFactor;
-  Axes inResult;
-};
-
 KeptAxes keptAxes(ArrayRef<int64_t> batch, ArrayRef<int64_t> free, int64_t firstFree) {
   KeptAxes kept{Axes(batch), llvm::to_vector(llvm::seq<int64_t>(std::ssize(batch)))};
   llvm::append_range(kept.inFactor, free);
@@ -35,15 +29,6 @@ KeptAxes keptOfLhs(Operation *op) {
     return {{0}, {0}};
   ArrayRef<int64_t> batch = contract.getLhsBatch();
   return keptAxes(batch, contract.getLhsFree(), std::ssize(batch));
-}
-
-KeptAxes keptOfRhs(Operation *op) {
-  int64_t rank = typeOf(op->getResult(0)).getRank();
-  auto contract = dyn_cast<tn::ContractOp>(op);
-  if (!contract)
-    return {{rank - 1}, {rank - 1}};
-  Axes free = contract.getRhsFree();
-  return keptAxes(contract.getRhsBatch(), free, rank - std::ssize(free));
 }
 
 /// Renumbers the axes along which `factor`'s scale varies as the result's.
@@ -99,6 +84,15 @@ Axes summedAxes(Operation *op, Value rhs) {
 }
 
 } // namespace
+
+KeptAxes keptOfRhs(Operation *op) {
+  int64_t rank = typeOf(op->getResult(0)).getRank();
+  auto contract = dyn_cast<tn::ContractOp>(op);
+  if (!contract)
+    return {{rank - 1}, {rank - 1}};
+  Axes free = contract.getRhsFree();
+  return keptAxes(contract.getRhsBatch(), free, rank - std::ssize(free));
+}
 
 std::optional<IntegerProduct> IntegerProduct::of(Operation *op, Scaled lhs, Scaled rhs) {
   if (typeOf(rhs.values).getNumElements() == 0 || failed(moveToResult(lhs, keptOfLhs(op))) ||

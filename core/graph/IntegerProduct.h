@@ -5,6 +5,15 @@
 
 namespace tenon::graph {
 
+/// The axes of a factor that no sum runs over, and where each is in the result.
+struct KeptAxes {
+  Axes inFactor;
+  Axes inResult;
+};
+
+/// Of a `tn.contract` or `tn.convolve`.
+KeptAxes keptOfRhs(mlir::Operation *op);
+
 /// Takes sums to a result's own scale. All but `zero` may lie along the last axis.
 struct Requantization {
   mlir::Value bias;

@@ -162,14 +162,17 @@ private:
   Value addDotProducts(Value total, const Tile &step, const Strip &strip) {
     const Access &access = nest_.read(nest_.scalarFactor());
     const int64_t count = std::min(tiling_.depth, step.sizes.back() - strip.offsets.back());
+    const Type element = nest_.scalarFactor().getType();
     Value scalars =
-        vector::LoadOp::create(builder_, VectorType::get(count, nest_.scalarFactor().getType()),
+        vector::LoadOp::create(builder_, VectorType::get(count, storageTypeOf(element)),
                                buffers_.of(access), positionOf(access, step, strip, 0));
     if (count < tiling_.depth) {
       const auto mask =
           llvm::map_to_vector(llvm::seq(tiling_.depth), [&](int64_t term) { return term % count; });
       scalars = vector::ShuffleOp::create(builder_, scalars, scalars, mask);
     }
+    if (element.isUnsignedInteger())
+      scalars = mapVectors(builder_, tn::MapKind::Cast, scalars, element, builder_.getI16Type());
     const Value vectors = panels_->load(step, strip.offsets, strip.width * tiling_.depth);
     return dotProducts(builder_, vectors, scalars, total);
   }

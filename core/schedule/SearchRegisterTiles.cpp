@@ -48,21 +48,28 @@ Type widestVectorTypeOf(const LoopNest &nest, ArrayRef<Value> term, ArrayRef<Val
   return widest;
 }
 
+bool takesFactors(const sdk::Intrinsic &dot, const LoopNest &nest) {
+  auto fits = [&](Value factor) {
+    const Type type = factor.getType();
+    return (type.isSignlessInteger(8) || type.isSignlessInteger(16)) &&
+           tn::elementBytes(type) <= static_cast<int64_t>(hal::elementSize(dot.operandType));
+  };
+  const Value scalars = nest.scalarFactor();
+  const bool isUnsigned = dot.operandType == TENON_TYPE_U8;
+  return fits(nest.vectorFactor()) &&
+         (isUnsigned ? scalars.getType().isUnsignedInteger(8) : fits(scalars));
+}
+
 /// The machine's dot product, if the nest's terms suit it and lie side by side.
 const sdk::Intrinsic *dotProductFor(const LoopNest &nest, const sdk::Machine &machine) {
   const sdk::Intrinsic *dot = dotProductOf(machine);
   if (!dot || !nest.vectorFactor() || !nest.reduction->term.getType().isSignlessInteger(32))
     return nullptr;
-  auto fits = [&](Value factor) {
-    const Type type = factor.getType();
-    return (type.isSignlessInteger(8) || type.isSignlessInteger(16)) &&
-           tn::elementBytes(type) <= static_cast<int64_t>(hal::elementSize(dot->operandType));
-  };
   const Access &vectors = nest.read(nest.vectorFactor());
   const bool suits = vectors.isPacked && vectors.strides.back() != 0 &&
                      nest.read(nest.scalarFactor()).strides.back() == 1 &&
                      !nest.boundedExtents.back() && !nest.isParallel(nest.loopCount() - 1);
-  return suits && llvm::all_of(*nest.reduction->factors, fits) ? dot : nullptr;
+  return suits && takesFactors(*dot, nest) ? dot : nullptr;
 }
 
 /// A tile is some vectors along the lanes loop and, for a reduction, some rows along another loop.

@@ -114,19 +114,26 @@ std::vector<sdk::Memory> describeMemories(const VectorUnit &unit, const Processo
   };
 }
 
-/// On x86 it is an instruction that sums pairs, and an addition that other units make meanwhile.
-std::optional<sdk::Intrinsic> describeDotProduct(const VectorUnit &unit,
-                                                 const Processor &processor) {
-  const bool isArm = processor.has("neon");
-  if (isArm ? !processor.has("dotprod") : unit.name == "AVX-512" && !processor.has("avx512bw"))
+/// Without VNNI, x86 has an instruction that sums pairs, and other units add them meanwhile.
+std::optional<TenonElementType> dotProductOperandOf(const VectorUnit &unit,
+                                                    const Processor &processor) {
+  if (processor.has("neon"))
+    return processor.has("dotprod") ? std::optional<TenonElementType>(TENON_TYPE_I8) : std::nullopt;
+  if (unit.name != "AVX-512")
+    return TENON_TYPE_I16;
+  if (!processor.has("avx512bw"))
     return std::nullopt;
+  return processor.has("avx512vnni") ? TENON_TYPE_U8 : TENON_TYPE_I16;
+}
+
+sdk::Intrinsic describeDotProduct(const VectorUnit &unit, TenonElementType operand) {
   const uint32_t lanes = unit.bytes / 4;
-  const uint32_t terms = isArm ? 4 : 2;
-  return sdk::Intrinsic{.operandType = isArm ? TENON_TYPE_I8 : TENON_TYPE_I16,
-                        .accumulatorType = TENON_TYPE_I32,
-                        .n = lanes,
-                        .k = terms,
-                        .operationsPerNs = lanes * terms * unit.macsPerCycle * kClockGhz};
+  const uint32_t terms = operand == TENON_TYPE_I16 ? 2 : 4;
+  return {.operandType = operand,
+          .accumulatorType = TENON_TYPE_I32,
+          .n = lanes,
+          .k = terms,
+          .operationsPerNs = lanes * terms * unit.macsPerCycle * kClockGhz};
 }
 
 sdk::Engine describeEngine(const VectorUnit &unit, const Processor &processor) {
@@ -145,8 +152,8 @@ sdk::Engine describeEngine(const VectorUnit &unit, const Processor &processor) {
          .n = lanes,
          .operationsPerNs = lanes * unit.macsPerCycle * kClockGhz / element.slowdown});
   }
-  if (const std::optional<sdk::Intrinsic> dot = describeDotProduct(unit, processor))
-    engine.intrinsics.push_back(*dot);
+  if (const std::optional<TenonElementType> operand = dotProductOperandOf(unit, processor))
+    engine.intrinsics.push_back(describeDotProduct(unit, *operand));
   return engine;
 }
 

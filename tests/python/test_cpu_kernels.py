@@ -29,10 +29,13 @@ def convolution(x, w, pad):
 def test_winograd_matches_the_definition(batch, inputs, outputs, height, width, pad):
     x, w = normal(batch, inputs, height, width), normal(outputs, inputs, 3, 3)
     graph = f"g (float{list(x.shape)} x) => (y) {{ c = Conv<pads={[pad] * 4}>(x, w) y = Relu(c) }}"
+    source, expected = model_of(graph, w=w), np.maximum(convolution(x, w, pad), 0)
+    assert_close(tenon.compile(source, "cpu")(x), expected)
+    # With narrow vectors it pays for all of these, whatever the host.
     times = []
     for allowed in True, False:
-        model = tenon.compile(model_of(graph, w=w), "cpu", target_options={"cpu.winograd": allowed})
-        assert_close(model(x), np.maximum(convolution(x, w, pad), 0))
+        model = tenon.compile(source, "cpu:x86-64", target_options={"cpu.winograd": allowed})
+        assert_close(model(x), expected)
         times.append(model.explain()["predicted_ns"])
     assert times[0] < times[1]
 

@@ -46,16 +46,18 @@ Value lower(vector::ContractionOp op, const sdk::Intrinsic &dot) {
   const Type operand = builder.getIntegerType(kLaneBits / dot.k);
   const auto factors = VectorType::get(int64_t{dot.n} * dot.k, operand);
   const auto sums = VectorType::get(dot.n, builder.getIntegerType(kLaneBits));
-  auto widen = [&](Value vector) -> Value {
+  auto convert = [&](Value vector) -> Value {
     const auto type = VectorType::get(lengthOf(vector), operand);
+    if (dot.operandType == TENON_TYPE_U8)
+      return arith::TruncIOp::create(builder, type, vector);
     return type == vector.getType() ? vector : arith::ExtSIOp::create(builder, type, vector);
   };
 
   const Value rows = op.getLhs().getDefiningOp<vector::ShapeCastOp>().getSource();
-  const Value lhs = resize(builder, widen(rows), factors.getNumElements());
+  const Value lhs = resize(builder, convert(rows), factors.getNumElements());
   // As one lane, the terms are broadcast by their load.
   const Value lane = vector::BitCastOp::create(builder, VectorType::get(1, sums.getElementType()),
-                                               widen(op.getRhs()));
+                                               convert(op.getRhs()));
   const Value rhs = vector::BitCastOp::create(builder, factors, resize(builder, lane, dot.n));
   auto call = [&](StringRef name, ValueRange arguments) -> Value {
     return LLVM::CallIntrinsicOp::create(builder, sums, builder.getStringAttr(name), arguments)
@@ -63,12 +65,16 @@ Value lower(vector::ContractionOp op, const sdk::Intrinsic &dot) {
   };
 
   const Value total = resize(builder, op.getAcc(), dot.n);
-  if (dot.operandType == TENON_TYPE_I8)
-    return resize(builder, call("llvm.aarch64.neon.sdot", {total, lhs, rhs}),
-                  lengthOf(op.getAcc()));
-  const Value pairs = call(pairSumOf(dot.n), {lhs, rhs});
-  delaySum(builder, op);
-  return resize(builder, arith::AddIOp::create(builder, total, pairs), lengthOf(op.getAcc()));
+  auto add = [&]() -> Value {
+    if (dot.operandType == TENON_TYPE_I8)
+      return call("llvm.aarch64.neon.sdot", {total, lhs, rhs});
+    if (dot.operandType == TENON_TYPE_U8)
+      return call("llvm.x86.avx512.vpdpbusd.512", {total, rhs, lhs});
+    const Value pairs = call(pairSumOf(dot.n), {lhs, rhs});
+    delaySum(builder, op);
+    return arith::AddIOp::create(builder, total, pairs);
+  };
+  return resize(builder, add(), lengthOf(op.getAcc()));
 }
 
 class LowerDotProducts : public PassWrapper<LowerDotProducts, OperationPass<ModuleOp>> {

@@ -70,7 +70,9 @@ typedef struct TenonIntrinsic {
   TenonElementType accumulator_type;
   /* One step: an m x k by k x n product for a matrix engine; 1 x lanes x 1 for a vector engine.
    * At loop level that may also have a dot product of signed integers, in which each lane sums k
-   * terms. The core then uses `vector.contract` on vectors of up to lanes x k elements. */
+   * terms. The core then uses `vector.contract` on vectors of up to lanes x k elements. With U8
+   * operands, the k factors that all lanes share are unsigned bytes and the others are signed
+   * ones, and both arrive extended to i16. */
   uint32_t m;
   uint32_t n;
   uint32_t k;
