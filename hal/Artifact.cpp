@@ -3,6 +3,8 @@
 #include "hal/ArtifactFormat.h"
 
 #include <algorithm>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace tenon::hal {
 namespace {
@@ -13,6 +15,15 @@ bool haveSameInterface(const Program &first, const Program &second) {
   };
   return std::ranges::equal(first.inputs, second.inputs, isSame) &&
          std::ranges::equal(first.outputs, second.outputs, isSame);
+}
+
+/// For bytes of a mapped file, which come back from the system's cache when they are next read.
+void releasePages(std::span<const std::byte> bytes) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  void *first = const_cast<std::byte *>(bytes.data());
+  size_t size = bytes.size();
+  if (std::align(page, page, first, size))
+    madvise(first, size / page * page, MADV_DONTNEED);
 }
 
 } // namespace
@@ -30,6 +41,9 @@ Result<> Artifact::check(const Section &section) const {
     return fail(
         "cannot load '{}': it is corrupt: the checksum of a kernel or a weight does not match",
         file_.string());
+  // A run may read only a few rows of a table.
+  if (!file_.empty())
+    releasePages(section.bytes);
   return {};
 }
 

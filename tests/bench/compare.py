@@ -38,12 +38,17 @@ class Result:
         return statistics.median(self.samples)
 
 
-def measure_peak() -> float:
-    """One core's f32 multiply-accumulates in a millisecond."""
-    with tempfile.TemporaryDirectory() as scratch:
-        program = Path(scratch) / "peak"
-        call("clang-22", "-O2", "-march=native", Path(__file__).with_name("peak.c"), "-o", program)
-        return float(call(program)) * 1e6
+class Peak:
+    """One core's f32 multiply-accumulates in a millisecond: the most that any measurement gave."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.program = scratch / "peak"
+        self.rate = 0.0
+        source = Path(__file__).with_name("peak.c")
+        call("clang-22", "-O2", "-march=native", source, "-o", self.program)
+
+    def measure(self) -> None:
+        self.rate = max(self.rate, float(call(self.program)) * 1e6)
 
 
 def compile_all(ours: Tenon, rivals: list[str]) -> dict[Contender, float | None]:
@@ -58,7 +63,7 @@ def compile_all(ours: Tenon, rivals: list[str]) -> dict[Contender, float | None]
 
 
 def race(
-    case: Case, compiled: dict[Contender, float | None], threads: int, rounds: int
+    case: Case, compiled: dict[Contender, float | None], peak: Peak, threads: int, rounds: int
 ) -> dict[str, Result]:
     expected = open_reference(case).run(None, case.inputs)
     results, workers = {}, {}
@@ -68,6 +73,7 @@ def race(
             outputs = worker.load(contender, case.inputs, threads)
             results[contender.name] = Result(seconds, relative_error(outputs, expected))
         for _ in range(rounds):
+            peak.measure()
             for name, worker in workers.items():
                 results[name].samples += worker.take_turn()
         for name, worker in workers.items():
@@ -111,20 +117,20 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    peak = measure_peak()
-    print(f"One core makes at most {peak / 1e6:.1f} f32 multiply-accumulates in a nanosecond.")
     print("Times are medians with quartiles. A ratio is a time over Tenon's.")
+    print("The peak is one core's f32 multiply-accumulates in a nanosecond.")
     ratios, wrong = defaultdict(list), []
     for case in (CASES[name] for name in args.case or MODELS):
         with tempfile.TemporaryDirectory() as scratch:
             ours = Tenon(args.tenon, case.model(), Path(scratch))
             compiled = compile_all(ours, args.rival)
+            peak = Peak(Path(scratch))
             macs = ours.count_macs(case.inputs)
             for threads in args.threads or (1, 2):
-                print(f"\n{case.name} on {threads} of the cores")
-                results = race(case, compiled, threads, args.rounds)
-                print_results(results, macs / peak / threads)
-                print_kernels(ours.time_kernels(case.inputs, threads), peak * threads)
+                results = race(case, compiled, peak, threads, args.rounds)
+                print(f"\n{case.name} on {threads} of the cores, at a peak of {peak.rate / 1e6:.1f}")
+                print_results(results, macs / peak.rate / threads)
+                print_kernels(ours.time_kernels(case.inputs, threads), peak.rate * threads)
                 for name in results.keys() - {Tenon.name}:
                     ratios[name, threads].append(results[name].median / results[Tenon.name].median)
                 tolerance = QUANTIZED_TOLERANCE if case.is_quantized else TOLERANCE

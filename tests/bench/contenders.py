@@ -118,34 +118,30 @@ class OpenVino(Contender):
 
 class Iree(Contender):
     name = "IREE"
+    STACK_BYTES = 1 << 20
+    """With its default, it refuses the layer normalizations of transformers."""
     OPTIONS = (
         "--iree-hal-target-device=local",
         "--iree-hal-local-target-device-backends=llvm-cpu",
         "--iree-llvmcpu-target-cpu=host",
+        f"--iree-llvmcpu-stack-allocation-limit={STACK_BYTES}",
+        "--iree-opt-level=O3",
+        "--iree-opt-data-tiling",
     )
-    TUNINGS = (
-        ("--iree-opt-level=O3", "--iree-opt-data-tiling"),
-        ("--iree-opt-level=O3",),
-        ("--iree-opt-level=O2",),
-    )
-    """The best first. It does not compile every model with each."""
 
     def compile(self) -> float:
         tools = Path(sys.executable).parent
         text, module = self.scratch / "model.mlir", self.scratch / "model.vmfb"
         importing = time_command(tools / "iree-import-onnx", self.model, "-o", text)
-        for tuning in self.TUNINGS:
-            try:
-                options = *self.OPTIONS, *tuning, "-o", module
-                return importing + time_command(tools / "iree-compile", text, *options)
-            except CommandError as error:
-                print(f"\nIREE does not compile it with {' '.join(tuning)}: {error}")
-        raise CommandError("no settings are left")
+        return importing + time_command(tools / "iree-compile", text, *self.OPTIONS, "-o", module)
 
     def load(self, inputs: Tensors, threads: int) -> Run:
         from iree import runtime
 
-        runtime.flags.parse_flags(f"--task_topology_group_count={threads}")
+        runtime.flags.parse_flags(
+            f"--task_topology_group_count={threads}",
+            f"--task_worker_stack_size={2 * self.STACK_BYTES}",
+        )
         driver = "local-sync" if threads == 1 else "local-task"
         module = runtime.load_vm_flatbuffer_file(str(self.scratch / "model.vmfb"), driver=driver)
         name = next(name for name in module.vm_module.function_names if name.isidentifier())
