@@ -163,9 +163,8 @@ private:
     const Access &access = nest_.read(nest_.scalarFactor());
     const int64_t count = std::min(tiling_.depth, step.sizes.back() - strip.offsets.back());
     const Type element = nest_.scalarFactor().getType();
-    Value scalars =
-        vector::LoadOp::create(builder_, VectorType::get(count, storageTypeOf(element)),
-                               buffers_.of(access), positionOf(access, step, strip, 0));
+    Value scalars = vector::LoadOp::create(builder_, VectorType::get(count, storageTypeOf(element)),
+                                           buffers_.of(access), positionOf(access, step, strip, 0));
     if (count < tiling_.depth) {
       const auto mask =
           llvm::map_to_vector(llvm::seq(tiling_.depth), [&](int64_t term) { return term % count; });

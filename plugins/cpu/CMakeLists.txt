@@ -7,8 +7,8 @@ endif()
 find_package(Threads REQUIRED)
 
 tenon_add_plugin(cpu
-  SOURCES Compiler.cpp Description.cpp Device.cpp Host.cpp LoopOrders.cpp Plugin.cpp
-          SharedObject.cpp ThreadPool.cpp
+  SOURCES Compiler.cpp Description.cpp Device.cpp Host.cpp LargeStack.cpp LoopOrders.cpp
+          Plugin.cpp SharedObject.cpp ThreadPool.cpp
   LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_features(tenon_plugin_cpu PRIVATE cxx_std_20)
 target_compile_definitions(tenon_plugin_cpu PRIVATE TENON_CPU_VERSION="${PROJECT_VERSION}")

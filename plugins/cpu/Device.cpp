@@ -2,6 +2,7 @@
 
 #include "Description.h"
 #include "Host.h"
+#include "LargeStack.h"
 #include "SharedObject.h"
 
 #include <numeric>
@@ -29,10 +30,12 @@ public:
         function_(reinterpret_cast<KernelFunction>(library_.symbol("tenon_kernel"))), pool_(pool) {}
 
   void run(const sdk::HostLaunch &launch) override {
-    if (std::reduce(launch.sizes.begin(), launch.sizes.end()) <= kMostBytesForOneThread)
-      function_(launch.buffers.data(), /*part=*/0, /*parts=*/1);
-    else
-      pool_.run(function_, launch.buffers.data());
+    runOnLargeStack([&] {
+      if (std::reduce(launch.sizes.begin(), launch.sizes.end()) <= kMostBytesForOneThread)
+        function_(launch.buffers.data(), /*part=*/0, /*parts=*/1);
+      else
+        pool_.run(function_, launch.buffers.data());
+    });
   }
 
 private:

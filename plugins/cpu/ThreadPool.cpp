@@ -1,5 +1,7 @@
 #include "ThreadPool.h"
 
+#include "LargeStack.h"
+
 #include <tenon/sdk/Error.h>
 
 #include <chrono>
@@ -59,7 +61,7 @@ ThreadPool::ThreadPool(uint32_t threads, uint32_t cores)
     : parts_(threads * kPartsPerThread), maySpin_(threads <= cores) {
   try {
     while (workers_.size() + 1 < threads)
-      workers_.emplace_back([this] { work(); });
+      workers_.emplace_back([this] { runOnLargeStack([this] { work(); }); });
   } catch (const std::exception &error) {
     stop();
     throw sdk::Error(TENON_ERROR_UNAVAILABLE,

@@ -128,7 +128,9 @@ def main() -> None:
             macs = ours.count_macs(case.inputs)
             for threads in args.threads or (1, 2):
                 results = race(case, compiled, peak, threads, args.rounds)
-                print(f"\n{case.name} on {threads} of the cores, at a peak of {peak.rate / 1e6:.1f}")
+                print(
+                    f"\n{case.name} on {threads} of the cores, at a peak of {peak.rate / 1e6:.1f}"
+                )
                 print_results(results, macs / peak.rate / threads)
                 print_kernels(ours.time_kernels(case.inputs, threads), peak.rate * threads)
                 for name in results.keys() - {Tenon.name}:

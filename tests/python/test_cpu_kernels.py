@@ -1,5 +1,8 @@
 """The paths of the CPU's compiler that only large layers take, at sizes that leave remainders."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support import assert_close, integers, model_of, normal, windows
@@ -97,3 +100,17 @@ def test_a_depthwise_convolution():
     model = model_of("g (float[1,52,23,19] x) => (y) { y = Conv<group=52>(x, w) }", w=w)
     expected = np.einsum("nhwcij,cij->nchw", windows(x.transpose(0, 2, 3, 1), 3, 3), w[:, 0])
     assert_close(tenon.compile(model, "cpu")(x), expected)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_caller_needs_little_stack(threads, tmp_path):
+    a, b = normal(64, 2048), normal(2048, 1024)
+    source = model_of("g (float[64,2048] a, float[2048,1024] b) => (y) { y = MatMul(a, b) }")
+    model, schedules = compile_and_show(source, tmp_path, threads=threads)
+    assert "factors in local memory" in schedules
+    usual = threading.stack_size(64 << 10)
+    try:
+        with ThreadPoolExecutor(1) as small:
+            assert_close(small.submit(model, a, b).result(), a @ b)
+    finally:
+        threading.stack_size(usual)
