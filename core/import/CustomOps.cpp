@@ -133,6 +133,9 @@ Values callForNode(Builder &b, func::FuncOp function, const LinalgFunctions &lib
   for (const AttributeProto &attribute : node.attribute())
     if (!taken.contains(attribute.name()))
       (void)b.refuse("the function has no attribute '{0}'", attribute.name());
+  for (auto [type, argument] : llvm::zip(function.getArgumentTypes(), arguments))
+    if (!isa<ShapedType>(type) && rankOf(argument) != 0)
+      (void)b.refuse("one {0} is expected, but it gets {1}", type, describe(argument.getType()));
   return Raiser(b, library).call(function, arguments);
 }
 

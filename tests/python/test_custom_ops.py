@@ -87,6 +87,7 @@ func.func @main(%x: tensor<2x3xf32>, %beta: f32) -> tensor<2x3xf32> {
     ("node", "operators", "message"),
     [
         ("y = com.acme.Swish(p)", [IN_LINALG], "needs an attribute 'beta'"),
+        ("y = com.acme.Swish<beta=[1.0, 2.0]>(p)", [IN_LINALG], "one f32 is expected"),
         ("y = com.acme.Swish<beta=1.0, gain=2>(p)", [IN_LINALG], "has no attribute 'gain'"),
         ("y = com.acme.Swish<beta=1.0>(p, p)", [IN_LINALG], "takes 2 arguments, but gets 3"),
         ("d = Cast<to=11>(p) y = com.acme.Swish<beta=1.0>(d)", [IN_LINALG], "gets float64"),

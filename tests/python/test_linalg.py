@@ -112,6 +112,7 @@ def unsigned(x):
         ("arith.shrui %x, %n", lambda x, n: unsigned(x) >> unsigned(n)),
         ("arith.maxui %x, %n", lambda x, n: np.maximum(unsigned(x), unsigned(n))),
         ("arith.floordivsi %n, %x", lambda x, n: n // x),
+        ("arith.ceildivsi %n, %x", lambda x, n: -(-n // x)),
         ("math.ctlz %n", lambda _, n: np.array([32 - int(k).bit_length() for k in n])),
         ("math.ctlz %x", lambda x, _: np.array([32 - int(k).bit_length() for k in unsigned(x)])),
     ],
@@ -198,3 +199,15 @@ def test_a_file_from_another_editor_is_the_same(tmp_path):
     grid = normal(34, 50)
     results = [tenon.compile(file, "cpu")(grid) for file in (clean, tmp_path / "saved.mlir")]
     np.testing.assert_array_equal(*results)
+
+
+def test_arithmetic_on_tensors(mlir):
+    model = mlir("""
+func.func @main(%x: tensor<?xi8>, %y: tensor<?xi8>) -> tensor<?xi8> {
+  %z = arith.ceildivsi %x, %y : tensor<?xi8>
+  return %z : tensor<?xi8>
+}""")
+    divide = tenon.compile(model, "cpu")
+    assert divide([-128, -128, -128], [2, -2, 3]).tolist() == [-64, 64, -42]
+    with pytest.raises(tenon.Error, match="operands must have one shape"):
+        divide([1, 2, 3], [1])

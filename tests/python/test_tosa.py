@@ -103,3 +103,65 @@ func.func @net(%x: tensor<?x6x6x3xf32>, %w: tensor<4x3x3x3xf32>, %b: tensor<4xf3
     expected = np.nanmean(windows(padded, 3, 3, 2), (4, 5))
     assert_close(pooled, expected)
     np.testing.assert_array_equal(winners, expected.argmax(3))
+
+
+def shape(name, values):
+    count = len(values)
+    return (
+        f"%{name} = tosa.const_shape {{values = dense<{values}> : tensor<{count}xindex>}}"
+        f" : () -> !tosa.shape<{count}>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "source", "result", "row"),
+    [
+        ("BILINEAR", "i8", "i32", [0, 400, 1200, 1600]),
+        ("BILINEAR", "f32", "f32", [0, 25, 75, 100]),
+        ("NEAREST_NEIGHBOR", "i8", "i8", [0, 0, 100, 100]),
+    ],
+)
+@pytest.mark.parametrize("chip", ["cpu", "npu"])
+def test_a_resize_may_start_before_its_input(mlir, mode, source, result, row, chip):
+    small, large = f"tensor<1x2x2x1x{source}>", f"tensor<1x4x4x1x{result}>"
+    model = mlir(f"""
+func.func @main(%x: {small}) -> {large} {{
+  {shape("scale", [4, 2, 4, 2])} {shape("offset", [-1, -1])} {shape("border", [1, 1])}
+  %y = tosa.resize %x, %scale, %offset, %border {{mode = {mode}}}
+      : ({small}, !tosa.shape<4>, !tosa.shape<2>, !tosa.shape<2>) -> {large}
+  return %y : {large}
+}}""")
+    resize = tenon.compile(model, chip, fallback=False)
+    x = np.array([[0, 100], [0, 100]], np.int8 if source == "i8" else np.float32)
+    np.testing.assert_array_equal(resize(x[None, ..., None]).squeeze(), [row] * 4)
+    np.testing.assert_array_equal(resize(x.T[None, ..., None]).squeeze().T, [row] * 4)
+
+
+def test_a_fourier_transform(mlir):
+    model = mlir("""
+!half = tensor<2x4x5xf32>
+func.func @main(%x: tensor<2x4x8xf32>) -> (!half, !half) {
+  %real, %imaginary = tosa.rfft2d %x : (tensor<2x4x8xf32>) -> (!half, !half)
+  return %real, %imaginary : !half, !half
+}""")
+    x = normal(2, 4, 8)
+    real, imaginary = tenon.compile(model, "cpu")(x)
+    assert_close(real + 1j * imaginary, np.fft.rfft2(x))
+
+
+@pytest.mark.parametrize(
+    ("declared", "op", "message"),
+    [
+        ("*", "tosa.reverse %x {axis = 0 : i32} : (!x) -> !y", "operands of known rank"),
+        ("3", "tosa.slice %x, %two, %three : (!x, !size, !size) -> !y", "slice"),
+    ],
+)
+def test_an_invalid_op_is_refused_with_its_place(mlir, declared, op, message):
+    model = mlir(f"""
+!x = tensor<{declared}xf32> !y = tensor<3xf32> !size = !tosa.shape<1>
+func.func @main(%x: !x) -> !y {{ {shape("two", [2])} {shape("three", [3])}
+  %y = {op}
+  return %y : !y
+}}""")
+    with pytest.raises(tenon.Error, match=f"model0.mlir:3:.*{message}"):
+        tenon.compile(model, "cpu")(normal(3))

@@ -45,7 +45,7 @@ std::optional<LoopView> viewOf(Builder &b, mlir::Value tensor, mlir::AffineMap m
 
 std::optional<LoopView> contractViews(Builder &b, const LoopView &lhs, const LoopView &rhs,
                                       const IterationSpace &space);
-std::optional<LoopView> convolveViews(Builder &b, const LoopView &input, const LoopView &filter,
+std::optional<LoopView> convolveViews(Builder &b, const LoopView &input, const LoopView &kernel,
                                       const IterationSpace &space);
 std::optional<LoopView> poolView(Builder &b, tn::ReduceKind kind, const LoopView &input,
                                  const IterationSpace &space);

@@ -14,6 +14,7 @@
 #include <mlir/Conversion/TosaToSCF/TosaToSCF.h>
 #include <mlir/Conversion/TosaToTensor/TosaToTensor.h>
 #include <mlir/Dialect/Affine/IR/AffineOps.h>
+#include <mlir/Dialect/Index/IR/IndexDialect.h>
 #include <mlir/Dialect/Tosa/IR/TosaOps.h>
 #include <mlir/Dialect/Tosa/Transforms/Passes.h>
 #include <mlir/IR/Verifier.h>
@@ -56,12 +57,20 @@ LogicalResult decomposeAggregates(ModuleOp module) {
   return success();
 }
 
+/// Upstream's patterns assume ranks.
+LogicalResult checkRanks(ModuleOp module) {
+  for (auto op : graph::opsUnder<tosa::TosaOp>(module))
+    if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>))
+      return op.emitOpError("needs operands of known rank; write `?` for each open size");
+  return success();
+}
+
 } // namespace
 
 OwningOpRef<ModuleOp> parseMlir(const std::filesystem::path &path, MLIRContext &context) {
   context.loadDialect<affine::AffineDialect, arith::ArithDialect, func::FuncDialect,
-                      linalg::LinalgDialect, math::MathDialect, scf::SCFDialect,
-                      tensor::TensorDialect, tn::TnDialect, tosa::TosaDialect>();
+                      index::IndexDialect, linalg::LinalgDialect, math::MathDialect,
+                      scf::SCFDialect, tensor::TensorDialect, tn::TnDialect, tosa::TosaDialect>();
   const std::string name = path.string();
   const Location nowhere = UnknownLoc::get(&context);
   auto file = llvm::MemoryBuffer::getFile(name);
@@ -104,13 +113,15 @@ LogicalResult lowerUpstream(ModuleOp module) {
   MLIRContext *context = module.getContext();
   PassManager passes(context);
   passes.addNestedPass<func::FuncOp>(tosa::createTosaInferShapesPass());
-  if (failed(passes.run(module)) || failed(decomposeAggregates(module)))
+  if (failed(passes.run(module)) || failed(checkRanks(module)) ||
+      failed(decomposeAggregates(module)))
     return failure();
 
   ConversionTarget target(*context);
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   target.addIllegalDialect<tosa::TosaDialect>();
-  target.addLegalOp<tosa::ApplyScaleOp, tosa::ArgMaxOp, tosa::AvgPool2dOp, tosa::ConstShapeOp>();
+  target.addLegalOp<tosa::ApplyScaleOp, tosa::ArgMaxOp, tosa::AvgPool2dOp, tosa::ConstShapeOp,
+                    tosa::ResizeOp>();
   target.addDynamicallyLegalOp<tosa::TableOp>(
       [](tosa::TableOp op) { return getElementTypeOrSelf(op.getInput1()).isInteger(8); });
 
@@ -123,7 +134,10 @@ LogicalResult lowerUpstream(ModuleOp module) {
   tosa::populateTosaToLinalgNamedConversionPatterns(types, &patterns, {});
   tosa::populateTosaToSCFConversionPatterns(&patterns);
   tosa::populateTosaToTensorConversionPatterns(types, &patterns);
-  return applyPartialConversion(module, target, std::move(patterns));
+  // A fold takes an op for valid, and would hide a slice that reaches outside its input.
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::AfterPatterns;
+  return applyPartialConversion(module, target, std::move(patterns), config);
 }
 
 } // namespace tenon::importer

@@ -3,6 +3,7 @@
 #include "core/import/mlir/Raiser.h"
 #include "core/tn/Constants.h"
 
+#include <mlir/Dialect/Index/IR/IndexOps.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 
 #include <numbers>
@@ -164,17 +165,17 @@ Value raiseConstant(Builder &b, TypedAttr value) {
 /// The ops that are one map.
 std::optional<tn::MapKind> kindOf(StringRef name) {
   static const llvm::StringMap<tn::MapKind> kinds = {
-      {"arith.addf", Add},      {"arith.addi", Add},      {"arith.subf", Sub},
-      {"arith.subi", Sub},      {"arith.mulf", Mul},      {"arith.muli", Mul},
-      {"arith.divf", Div},      {"arith.divsi", Div},     {"arith.remf", Rem},
-      {"arith.remsi", Rem},     {"arith.negf", Neg},      {"arith.maximumf", Max},
-      {"arith.maxsi", Max},     {"arith.minimumf", Min},  {"arith.minsi", Min},
-      {"arith.andi", And},      {"arith.ori", Or},        {"arith.xori", Xor},
-      {"arith.select", Select}, {"math.absf", Abs},       {"math.absi", Abs},
-      {"math.powf", Pow},       {"math.exp", Exp},        {"math.log", Log},
-      {"math.sqrt", Sqrt},      {"math.tanh", Tanh},      {"math.erf", Erf},
-      {"math.sin", Sin},        {"math.cos", Cos},        {"math.floor", Floor},
-      {"math.ceil", Ceil},      {"math.roundeven", Round}};
+      {"arith.addf", Add},      {"arith.addi", Add},       {"arith.subf", Sub},
+      {"arith.subi", Sub},      {"arith.mulf", Mul},       {"arith.muli", Mul},
+      {"arith.divf", Div},      {"arith.divsi", Div},      {"arith.remf", Rem},
+      {"arith.remsi", Rem},     {"arith.negf", Neg},       {"arith.maximumf", Max},
+      {"arith.maxsi", Max},     {"arith.minimumf", Min},   {"arith.minsi", Min},
+      {"arith.andi", And},      {"arith.ori", Or},         {"arith.xori", Xor},
+      {"arith.select", Select}, {"math.absf", Abs},        {"math.absi", Abs},
+      {"math.powf", Pow},       {"math.exp", Exp},         {"math.log", Log},
+      {"math.sqrt", Sqrt},      {"math.tanh", Tanh},       {"math.erf", Erf},
+      {"math.sin", Sin},        {"math.cos", Cos},         {"math.floor", Floor},
+      {"math.ceil", Ceil},      {"math.roundeven", Round}, {"index.mul", Mul}};
   const auto found = kinds.find(name);
   return found == kinds.end() ? std::nullopt : std::optional(found->second);
 }
@@ -210,8 +211,9 @@ Value raiseFormula(Builder &b, Operation &op, Value x, Value y, Value z) {
       .Case([&](MinUIOp)      { return onUnsigned(b, Min, x, y); })
       .Case([&](DivUIOp)      { return onUnsigned(b, Div, x, y); })
       .Case([&](RemUIOp)      { return onUnsigned(b, Rem, x, y); })
+      .Case([&](index::RemUOp) { return onUnsigned(b, Rem, x, y); })
       .Case([&](FloorDivSIOp) { return floorDivide(b, x, y); })
-      .Case([&](CeilDivSIOp)  { return b.map(Neg, {floorDivide(b, b.map(Neg, {x}), y)}); })
+      .Case([&](CeilDivSIOp)  { return ceilDivide(b, x, y); })
       .Case([&](ShLIOp)       { return b.map(Mul, {x, powerOfTwo(b, y)}); })
       .Case([&](ShRUIOp)      { return shiftZerosIn(b, x, y); })
       .Case([&](ShRSIOp)      { return shiftRight(b, x, y); })
@@ -243,6 +245,11 @@ Value floorDivide(Builder &b, Value x, Value y) {
   return b.map(Sub, {b.map(Div, {x, y}), b.cast(isRoundedUp, elementTypeOf(x))});
 }
 
+Value ceilDivide(Builder &b, Value x, Value y) {
+  const Value isInexact = b.map(Ne, {b.map(Rem, {x, y}), 0.0});
+  return b.map(Add, {floorDivide(b, x, y), b.cast(isInexact, elementTypeOf(x))});
+}
+
 Value asUnsigned(Builder &b, Value x) {
   return b.cast(x, b.ops().getIntegerType(std::max(bitsOf(x), 8U), /*isSigned=*/false));
 }
@@ -250,6 +257,11 @@ Value asUnsigned(Builder &b, Value x) {
 Values raiseArithmetic(Builder &b, Operation &op, ValueRange operands) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return {raiseConstant(b, constant.getValue())};
+  for (auto [type, operand] : llvm::zip_equal(op.getOperandTypes(), operands))
+    if (isa<TensorType>(type) && op.hasTrait<OpTrait::Elementwise>() &&
+        shapeOf(operand) != shapeOf(operands.back()))
+      (void)b.refuse("the operands must have one shape, but are {0} and {1}",
+                     describe(operand.getType()), describe(operands.back().getType()));
   if (const std::optional<tn::MapKind> kind = kindOf(op.getName().getStringRef()))
     return {b.map(*kind, llvm::to_vector_of<Operand>(operands))};
   if (operands.empty() || op.getNumResults() != 1)

@@ -1,9 +1,10 @@
 // The TOSA ops for which upstream's lowering would need 64-bit integers, which a small chip lacks,
-// or a reduction with several accumulators.
+// or a reduction with several accumulators, or would round a negative coordinate the wrong way.
 
 #include "core/import/mlir/Raiser.h"
 
 #include <mlir/Dialect/Tosa/IR/TosaOps.h>
+#include <mlir/Dialect/Tosa/Utils/ConversionUtils.h>
 
 using namespace mlir;
 
@@ -118,6 +119,71 @@ Value argMax(Builder &b, Value x, tosa::ArgMaxOp op) {
   return b.reduce(tn::ReduceKind::Min, b.map(Select, {wins, places, shape[axis]}), axis);
 }
 
+/// Result `i` lies at `(i * step + offset) / unit` in the input.
+struct Resampling {
+  int64_t unit;
+  int64_t step;
+  int64_t offset;
+  int64_t border;
+};
+
+/// An interpolation of integers leaves them `unit` times too large.
+Value resizeAlong(Builder &b, Value x, int64_t axis, Resampling rule, bool interpolates) {
+  const int64_t last = b.sizesOf(x)[axis] - 1;
+  Sizes before;
+  Sizes after;
+  Sizes fractions;
+  for (int64_t place = rule.offset; place <= last * rule.unit + rule.border; place += rule.step) {
+    const int64_t whole = llvm::divideFloorSigned(place, rule.unit);
+    fractions.push_back(place - whole * rule.unit);
+    const bool takesNext = !interpolates && 2 * fractions.back() >= rule.unit;
+    before.push_back(std::clamp<int64_t>(whole + takesNext, 0, last));
+    after.push_back(std::clamp<int64_t>(whole + 1, 0, last));
+  }
+  auto take = [&](const Sizes &places) {
+    return b.gather(x, b.cast(b.integers(places), b.ops().getI32Type()), axis);
+  };
+  const Value first = take(before);
+  if (!interpolates)
+    return first;
+  const auto unit = static_cast<double>(rule.unit);
+  Value weight = b.cast(b.integers(fractions), elementTypeOf(x));
+  if (isFloat(x))
+    weight = b.map(Div, {weight, unit});
+  const Value rest = b.map(Sub, {isFloat(x) ? 1.0 : unit, weight});
+  return b.map(Add, {b.map(Mul, {first, b.spread(rest, shapeOf(first), axis)}),
+                     b.map(Mul, {take(after), b.spread(weight, shapeOf(first), axis)})});
+}
+
+Value resize(Builder &b, Value x, tosa::ResizeOp op) {
+  auto numbersOf = [](Value shape) {
+    Sizes numbers;
+    tosa::getConstShapeValues(shape.getDefiningOp(), numbers);
+    return numbers;
+  };
+  const Sizes scale = numbersOf(op.getScale());
+  const Sizes offset = numbersOf(op.getOffset());
+  const Sizes border = numbersOf(op.getBorder());
+  const bool isValid = !scale.empty() && !offset.empty() && !border.empty() &&
+                       llvm::all_of(llvm::concat<const int64_t>(scale, offset, border),
+                                    [](int64_t number) { return llvm::isInt<17>(number); }) &&
+                       *llvm::min_element(scale) > 0;
+  if (!isValid) {
+    (void)b.refuse("the scale, offset and border must be small constants, and the scale positive");
+    return x;
+  }
+  const Type element = raisedElementType(op.getType());
+  const bool interpolates = op.getMode() == tosa::ResizeMode::BILINEAR;
+  if (interpolates)
+    x = b.widen(b.cast(x, element));
+  for (const int64_t side : {0, 1})
+    if (!b.hasFailed())
+      x = resizeAlong(b, x, side + 1,
+                      {scale[2 * side], scale[2 * side + 1], offset[side], border[side]},
+                      interpolates);
+  return b.cast(x, element);
+}
+
 Value lookUpBytes(Builder &b, Value x, Value table) {
   return b.gather(table, b.map(Add, {b.cast(x, b.ops().getI32Type()), 128.0}), 0);
 }
@@ -135,6 +201,7 @@ Values raiseTosaOp(Raiser &raiser, Operation &op) {
       })
       .Case([&](tosa::AvgPool2dOp pool) { return Values{averagePool(raiser, pool)}; })
       .Case([&](tosa::ArgMaxOp search) { return Values{argMax(b, operands[0], search)}; })
+      .Case([&](tosa::ResizeOp scaling) { return Values{resize(b, operands[0], scaling)}; })
       .Case([&](tosa::TableOp) { return Values{lookUpBytes(b, operands[0], operands[1])}; })
       .Default(Values());
 }

@@ -14,13 +14,17 @@ namespace {
 
 using enum tn::MapKind;
 
-constexpr int64_t kMostOps = 1 << 20;
 constexpr int64_t kMostEvaluatedElements = 1 << 16;
 /// A longer loop stays a loop, which the host steers, unless its body needs the index.
 constexpr int64_t kMostUnrolledTrips = 32;
 
 bool isScalar(Type type) {
   return !isa<ShapedType>(type);
+}
+
+bool isSupported(Type type) {
+  return isa<tosa::shapeType>(type) ||
+         ((isScalar(type) || isa<TensorType>(type)) && raisedElementType(type));
 }
 
 } // namespace
@@ -36,8 +40,7 @@ Type raisedElementType(Type type) {
 
 Raiser::Raiser(Builder &builder, const LinalgFunctions &library)
     : b_(builder), library_(library),
-      evaluator_([](BlockArgument) { return std::nullopt; }, kMostEvaluatedElements),
-      opsLeft_(kMostOps) {}
+      evaluator_([](BlockArgument) { return std::nullopt; }, kMostEvaluatedElements) {}
 
 Values Raiser::operator[](ValueRange sources) const {
   return llvm::map_to_vector(sources, [&](Value source) { return (*this)[source]; });
@@ -60,7 +63,9 @@ void Raiser::checkType(Type declared, Value raised) {
 Values Raiser::call(func::FuncOp function, ValueRange arguments) {
   const StringRef name = function.getName();
   if (!function.getBody().hasOneBlock())
-    (void)b_.refuse("function '{0}' needs a body of one block; --operators can give it one", name);
+    (void)b_.refuse("function '{0}' needs a body of one block; an .mlir file of --operators can "
+                    "give it one",
+                    name);
   else if (llvm::is_contained(callers_, function))
     (void)b_.refuse("function '{0}' calls itself", name);
   else if (arguments.size() != function.getNumArguments())
@@ -98,7 +103,7 @@ void Raiser::raise(Operation &op) {
     (void)b_.refuse("the model's loops and calls expand to more than {0} ops", kMostOps);
   for (const Type type : llvm::concat<const Type>(llvm::to_vector(op.getOperandTypes()),
                                                   llvm::to_vector(op.getResultTypes())))
-    if (!(isScalar(type) || isa<TensorType>(type)) || !raisedElementType(type))
+    if (!isSupported(type))
       (void)b_.refuse("the type {0} is not supported; Tenon takes tensors and scalars of integers "
                       "and floats",
                       type);
@@ -263,7 +268,7 @@ Value Raiser::affine(AffineExpr expression, unsigned dimensions, ValueRange oper
   case AffineExprKind::FloorDiv:
     return floorDivide(b_, x, y);
   default:
-    return b_.map(Neg, {floorDivide(b_, b_.map(Neg, {x}), y)});
+    return ceilDivide(b_, x, y);
   }
 }
 

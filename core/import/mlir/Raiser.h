@@ -49,6 +49,8 @@ public:
   mlir::Value affine(mlir::AffineExpr expression, unsigned dimensions, mlir::ValueRange operands);
 
 private:
+  static constexpr int64_t kMostOps = 1 << 20;
+
   Values convert(mlir::Operation &op);
   Values convertCall(mlir::func::CallOp op);
   Values convertIf(mlir::scf::IfOp op);
@@ -62,7 +64,7 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> raised_;
   Sizes ranges_;
   llvm::SmallVector<mlir::func::FuncOp> callers_;
-  int64_t opsLeft_;
+  int64_t opsLeft_ = kMostOps;
 };
 
 // Each gives nothing for an op that it does not know.
@@ -76,8 +78,9 @@ Values raiseLinalgOp(Raiser &raiser, mlir::linalg::LinalgOp op);
 /// RaiseTosa.cpp: the ops that `lowerUpstream` leaves.
 Values raiseTosaOp(Raiser &raiser, mlir::Operation &op);
 
-/// Of integers, towards minus infinity.
+/// Of integers, towards minus infinity and towards plus infinity.
 mlir::Value floorDivide(Builder &b, mlir::Value x, mlir::Value y);
+mlir::Value ceilDivide(Builder &b, mlir::Value x, mlir::Value y);
 /// The same bits, as the integers that `tn` takes for unsigned.
 mlir::Value asUnsigned(Builder &b, mlir::Value x);
 /// The elements of `tensor` at `indices`, one tensor for each of its axes.
