@@ -35,12 +35,31 @@ Result<std::vector<Tensor>> copyAllToHost(std::span<const Tensor> tensors) {
   return copies;
 }
 
+/// The least time, for a file that is missing.
+std::filesystem::file_time_type lastChangeOf(const std::filesystem::path &file) {
+  std::error_code ignored;
+  return std::filesystem::last_write_time(file, ignored);
+}
+
 } // namespace
 
 Runner::Runner(const Compiler &compiler, CompileRequest request, std::vector<DeclaredTensor> inputs,
                std::shared_ptr<DevicePool> devices, Warn warn)
     : compiler_(&compiler), devices_(std::move(devices)), warn_(std::move(warn)),
-      request_(std::move(request)), policy_(std::move(inputs)) {}
+      request_(std::move(request)), policy_(std::move(inputs)) {
+  sources_.emplace_back(request_.model, lastChangeOf(request_.model));
+  for (const std::filesystem::path &library : request_.operators)
+    sources_.emplace_back(library, lastChangeOf(library));
+}
+
+Result<> Runner::checkSources() const {
+  for (const auto &[file, time] : sources_)
+    if (lastChangeOf(file) != time)
+      return fail("these inputs need a compilation, but '{}' was changed or removed after the "
+                  "model was loaded",
+                  file.string());
+  return {};
+}
 
 Result<std::shared_ptr<const Program>> Runner::prepare(std::span<const Tensor> inputs) {
   TENON_TRY_ASSIGN(const Shared variant, obtain(inputs));
@@ -94,6 +113,7 @@ Result<Runner::Shared> Runner::obtain(std::span<const Tensor> inputs, const Erro
   if (Shared variant = find(inputs, /*mayBeGuess=*/!cause))
     return variant;
   TENON_TRY(policy_.check(inputs));
+  TENON_TRY(checkSources());
   TENON_TRY_ASSIGN(const std::vector<Tensor> values, copyAllToHost(inputs));
   Result<Shared> variant = cause ? specialize(values, *cause) : generalize(values);
   const std::vector<std::string> warnings = std::exchange(warnings_, {});

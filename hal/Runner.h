@@ -37,6 +37,7 @@ private:
     std::shared_ptr<ExecutorPool> executors;
   };
   using Shared = std::shared_ptr<Variant>;
+  using FileTimes = std::vector<std::pair<std::filesystem::path, std::filesystem::file_time_type>>;
 
   Warn deferWarning();
   /// Returns whether it could give up a device that failed, and the programs that may need it.
@@ -47,6 +48,9 @@ private:
   Result<Shared> obtain(std::span<const Tensor> inputs, const Error *cause = nullptr);
   Result<> run(Variant &variant, std::span<const Tensor> inputs, std::vector<Tensor> &outputs);
 
+  /// Each compilation reads the model's files again, and must find the same model.
+  Result<> checkSources() const;
+
   /// These need `compiling_`, and inputs that have their `data`.
   Result<Shared> generalize(std::span<const Tensor> inputs);
   Result<Shared> specialize(std::span<const Tensor> inputs, const Error &cause);
@@ -55,6 +59,7 @@ private:
   const Compiler *compiler_;
   std::shared_ptr<DevicePool> devices_;
   Warn warn_;
+  FileTimes sources_;
   std::atomic<size_t> compilations_ = 0;
 
   /// Guards the request, the policy, and the warnings that wait for it to be free.

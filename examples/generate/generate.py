@@ -73,6 +73,6 @@ def main(prompt: str, target: str = "cpu") -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
+    if len(sys.argv) not in (2, 3) or not sys.argv[1]:
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -196,3 +196,29 @@ def test_threads_share_a_model():
     with ThreadPoolExecutor(4) as pool:
         for (x, y), (total, _) in zip(pairs, pool.map(model.run, pairs), strict=True):
             np.testing.assert_array_equal(total, x + y)
+
+
+def test_a_model_is_not_compiled_from_a_file_that_changed(tmp_path):
+    file = tmp_path / "model.onnx"
+    file.write_bytes(model_of("g (float[N] x) => (y) { y = Neg(x) }").SerializeToString())
+    model = tenon.compile(file, "cpu")
+    assert model([1, 2]).tolist() == [-1, -2]
+    file.write_bytes(model_of("g (float[N] x) => (y) { y = Exp(x) }").SerializeToString())
+    assert model([3, 4]).tolist() == [-3, -4]
+    with pytest.raises(tenon.Error, match="onnx' was changed or removed"):
+        model([1, 2, 3])
+    with pytest.raises(tenon.Error, match="onnx' was changed or removed"):
+        model.save(tmp_path / "model.tnn")
+
+
+def test_lists_take_the_inputs_type_and_none_is_the_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = model_of("g (uint8[N] x) => (y) { y = Add(x, x) }")
+    model = tenon.compile(source, "cpu", dump_ir=None, precision=None)
+    assert model([3, 4]).tolist() == [6, 8]
+    assert model([]).shape == (0,)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(tenon.Error, match="must be an array of uint8"):
+        model([-1])
+    with pytest.raises(TypeError, match="a list of output names"):
+        model.run([[1]], keep="y")

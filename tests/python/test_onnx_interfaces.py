@@ -31,7 +31,9 @@ def test_a_node_runs_alone():
 def test_a_session_has_the_interface_of_onnx_runtime():
     options = tenon.SessionOptions()
     options.intra_op_num_threads = 1
-    session = tenon.InferenceSession(str(DIGITS), options, providers=["CPUExecutionProvider"])
+    options.graph_optimization_level = tenon.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = tenon.InferenceSession(str(DIGITS), options, tenon.get_available_providers())
+    assert session.get_providers() == ["CPUExecutionProvider"]
     (image,) = session.get_inputs()
     assert (image.name, image.type, image.shape) == ("image", "tensor(float)", [None, 1, 8, 8])
     feed = {"image": normal(2, 1, 8, 8)}

@@ -157,3 +157,49 @@ def test_torch_tensors_are_inputs():
     model = tenon.compile(model_of("g (bfloat16[2,3] x) => (y) { y = Cast<to=1>(x) }"), "cpu")
     x = torch.randn(3, 2).bfloat16().T
     assert torch.equal(torch.from_dlpack(model(x)), x.float())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.var(),
+        lambda x: x * 1000 / 70000,
+        lambda x: x / 1000 * 1e5,
+        lambda x: functional.leaky_relu(x, 0.3),
+    ],
+)
+def test_half_floats_meet_scalars_in_float32(function):
+    x = (torch.randn(70000) * 8 + 5).half()
+    assert_close(compiled(function)(x), function(x), 2e-3)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i: functional.embedding(i, x),
+        lambda x, i: x[i],
+        lambda x, i: x.index_select(0, i),
+        lambda x, i: x.index_put((i,), x[:2]),
+        lambda x, i: functional.cross_entropy(x[:2], i),
+    ],
+)
+def test_an_index_out_of_range_raises(function):
+    x, own = torch.randn(3, 3), compiled(function)
+    assert_close(own(x, torch.tensor([2, 0])), function(x, torch.tensor([2, 0])))
+    for wrong in 3, -4:
+        with pytest.raises(IndexError, match="out of range for size 3"):
+            own(x, torch.tensor([1, wrong]))
+
+
+def test_unusual_operands_give_what_eager_does():
+    def rounded(x):
+        return x.floor() + x.ceil() + x.round()
+
+    def restrided(x):
+        return x.as_strided((2,), (1,), 0) * 1
+
+    assert compiled(rounded)(torch.arange(3)).tolist() == [0, 3, 6]
+    assert compiled(torch.sign)(torch.tensor([-2, torch.nan])).tolist() == [-1, 0]
+    assert compiled(lambda x: x * 2)(torch.tensor([1j]).conj().imag).tolist() == [-2]
+    whole, own = torch.arange(4.0), compiled(restrided)
+    assert own(whole[:2]).tolist() == own(whole[2:]).tolist() == [0, 1]

@@ -16,13 +16,22 @@ except ImportError as error:
 from tenon._model import Model, compile, load
 from tenon._options import Options
 from tenon._runtime import Target, TenonWarning, targets
-from tenon._session import InferenceSession, NodeArg, SessionOptions
+from tenon._session import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    InferenceSession,
+    NodeArg,
+    SessionOptions,
+    get_available_providers,
+)
 from tenon._sweep import SweepRow, sweep
 from tenon._tensors import DeviceTensor, TensorInfo
 
 __all__ = [
     "DeviceTensor",
     "Error",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
     "InferenceSession",
     "Model",
     "NodeArg",
@@ -34,6 +43,7 @@ __all__ = [
     "TensorInfo",
     "__version__",
     "compile",
+    "get_available_providers",
     "load",
     "sweep",
     "targets",

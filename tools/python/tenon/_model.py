@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from tenon import _native
-from tenon._options import Options, check_options, spell
+from tenon._options import Options, checked, spell
 from tenon._runtime import FilePath, give_warnings, giving_warnings, runtime_for
 from tenon._sources import Files, Source
 from tenon._tensors import DeviceTensor, TensorInfo, describe, to_array, to_native
@@ -29,7 +29,7 @@ class Model:
     """Made by `compile` or `load`. Any number of threads may call it at once."""
 
     def __init__(self, source: Source, targets: Sequence[str], options: Options) -> None:
-        check_options(options)
+        options = checked(options)
         self._files = Files()
         self._path = self._files.path_of(source)
         self._flags = [*spell(targets, options)]
@@ -40,6 +40,10 @@ class Model:
         self._compilations = 0
         with giving_warnings():
             self._open(targets)
+        self._loaded_version = self._last_change()
+
+    def _last_change(self) -> int | None:
+        return self._path.stat().st_mtime_ns if self._path.exists() else None
 
     def _open(self, targets: Sequence[str]) -> None:
         if self._path.suffix != ".tnn" and not self._is_lazy:
@@ -95,6 +99,8 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """Writes a .tnn artifact. Open sizes must have been given as `shapes`."""
+        if self._is_lazy and self._last_change() != self._loaded_version:
+            raise _native.Error(f"'{self._path}' was changed or removed after the model was loaded")
         with giving_warnings():
             whole = (
                 self._runtime.compile(self._path, self._flags) if self._is_lazy else self._native
@@ -136,6 +142,8 @@ class Model:
 
     @staticmethod
     def _check_names(role: str, names: Collection[str], known: Sequence[TensorInfo]) -> None:
+        if isinstance(names, str):
+            raise TypeError(f"expected a list of {role} names, such as [{names!r}]")
         if names and (unknown := set(names) - {tensor.name for tensor in known}):
             raise _native.Error(
                 f"the model has no {role} '{min(unknown)}'; its {role}s are {_listed(known)}"
@@ -158,6 +166,8 @@ class Model:
 
 
 def _as_list(target: str | Sequence[str] | None) -> Sequence[str]:
+    if not isinstance(target, str | Sequence | None):
+        raise TypeError(f"a target is a name or a list of names, not {target!r}")
     return [target] if isinstance(target, str) else target or []
 
 

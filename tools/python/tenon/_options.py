@@ -1,7 +1,7 @@
 """The command line's options, as keyword arguments."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, TypedDict, cast
 
 from tenon._runtime import FilePath
 
@@ -27,20 +27,25 @@ class Options(TypedDict, total=False):
     plugins: Sequence[FilePath]
 
 
-def check_options(options: Options) -> None:
+def checked(options: Mapping[str, Any]) -> Options:
+    """Without those that are None, which stands for the default."""
     known = Options.__annotations__
-    for key, value in options.items():
-        if key not in known:
-            raise TypeError(f"there is no option '{key}'; there are {', '.join(known)}")
+    if unknown := options.keys() - known.keys():
+        raise TypeError(f"there is no option '{min(unknown)}'; there are {', '.join(known)}")
+    given = {key: value for key, value in options.items() if value is not None}
+    for key, value in given.items():
         if key in ("shapes", "pins", "target_options") and not isinstance(value, Mapping):
             raise TypeError(f"the option '{key}' must be a dict")
         if key in ("operators", "plugins") and not isinstance(value, list | tuple):
             raise TypeError(f"the option '{key}' must be a list")
+    return cast(Options, given)
 
 
 def _spell_shape(shape: ShapeLike) -> str:
     if isinstance(shape, str):
         return shape
+    if not isinstance(shape, Iterable):
+        raise TypeError(f"a shape is text or a list of sizes, not {shape!r}")
     sizes = (f"{size[0]}..{size[1]}" if isinstance(size, tuple) else str(size) for size in shape)
     return "x".join(sizes) or "scalar"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, Unpack
 
 from tenon._model import compile
@@ -10,6 +11,8 @@ from tenon._sources import Source
 from tenon._tensors import Array, TensorInfo, element_of
 
 _ONNX_NAMES = {"float32": "float", "float64": "double"}
+_PROVIDERS = ("CPUExecutionProvider",)
+"""The one that scripts take for granted. It says that tensors are in the host's memory."""
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,27 @@ class NodeArg:
     shape: list[int | None]
 
 
+class GraphOptimizationLevel(IntEnum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(IntEnum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
 @dataclass
 class SessionOptions:
+    """Others may be set, and have no effect."""
+
     intra_op_num_threads: int = 0
+
+
+def get_available_providers() -> list[str]:
+    return list(_PROVIDERS)
 
 
 def _node_arg(tensor: TensorInfo) -> NodeArg:
@@ -47,6 +68,9 @@ class InferenceSession:
         if sess_options is not None and sess_options.intra_op_num_threads > 0:
             options.setdefault("threads", sess_options.intra_op_num_threads)
         self.model = compile(path_or_bytes, target, **options)
+
+    def get_providers(self) -> list[str]:
+        return list(_PROVIDERS)
 
     def get_inputs(self) -> list[NodeArg]:
         return [_node_arg(tensor) for tensor in self.model.inputs]

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from tenon import _native
 from tenon._model import Inputs, compile
-from tenon._options import Options, check_options
+from tenon._options import Options, checked
 from tenon._sources import Source
 
 Setting = bool | int | float | str
@@ -60,8 +60,8 @@ def sweep(
     if executor is None:
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             return sweep(model, target, vary, executor=threads, inputs=inputs, **options)
-    check_options(options)
-    if any(isinstance(values, str) for values in vary.values()):
+    options = checked(options)
+    if any(isinstance(values, Setting) for values in vary.values()):
         raise TypeError("each key of `vary` takes a list of values")
     if isinstance(model, str | os.PathLike):
         model = Path(model).absolute()

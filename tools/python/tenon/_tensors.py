@@ -97,11 +97,19 @@ def _wrap_array(array: Array) -> _native.Tensor:
 
 
 def _wrap_foreign(tensor: Any) -> _native.Tensor:
+    # DLPack cannot say that PyTorch has put off negating a tensor.
+    if hasattr(tensor, "resolve_neg"):
+        tensor = tensor.resolve_neg()
     try:
         return _native.wrap(tensor)
     except TypeError:
         # NumPy lacks some of DLPack's types, but can gather what is strided, or say why not.
         return _wrap_array(np.from_dlpack(tensor))
+
+
+def _is_of_kind(array: Array, dtype: np.dtype[Any]) -> bool:
+    are_integers = array.dtype.kind in "iu" and dtype.kind in "iu"
+    return array.size == 0 or are_integers or np.can_cast(array.dtype, dtype, "same_kind")
 
 
 def to_native(value: object, info: TensorInfo) -> _native.Tensor:
@@ -114,7 +122,7 @@ def to_native(value: object, info: TensorInfo) -> _native.Tensor:
         if hasattr(value, "__dlpack__"):
             return _wrap_foreign(value)
         array = np.asarray(value)
-        if info.dtype is not None and np.can_cast(array.dtype, info.dtype, "same_kind"):
+        if info.dtype is not None and _is_of_kind(array, info.dtype):
             array = np.asarray(value, info.dtype)
         return _wrap_array(array)
     except (BufferError, OverflowError, RuntimeError, TypeError, ValueError) as error:

@@ -13,7 +13,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from tenon._options import Options, check_options
+from tenon._options import Options, checked
 from tenon.pytorch._decompositions import DECOMPOSITIONS
 from tenon.pytorch._segments import hand_over
 
@@ -44,11 +44,12 @@ class _Specializing:
 def backend(
     graph: GraphModule, example_inputs: Sequence[Any], options: Mapping[str, Any] | None = None
 ) -> Callable[..., Any]:
-    """`options` has a `target`, and any of `tenon.Options`."""
+    """`options` has a `target`, and those of `tenon.Options` that name no part of a model."""
     rest = dict(options or {})
     target = rest.pop("target", None)
-    own = cast(Options, rest)
-    check_options(own)
+    own = checked(rest)
+    if unsuited := own.keys() & {"operators", "pins", "shapes"}:
+        raise TypeError(f"the option '{min(unsuited)}' is for a model file, not for torch.compile")
 
     def compile_graph(part: GraphModule, _inputs: Sequence[Any]) -> Any:
         return make_boxed_func(_Specializing(part, target, own))

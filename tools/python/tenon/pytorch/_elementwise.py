@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 
-from tenon.pytorch._onnx import OnnxGraph, Scalar, Tensor, require, translates
+from tenon.pytorch._onnx import OnnxGraph, Scalar, Tensor, in_float32, require, translates
 
 aten = torch.ops.aten
 Number = Tensor | Scalar
@@ -15,6 +15,10 @@ Number = Tensor | Scalar
 def _apply(op: str, g: OnnxGraph, *operands: Number) -> str:
     require(g.result.dtype != torch.bool, "bools")
     return g.add(op, *(g.cast(x) for x in operands))
+
+
+def _round(op: str, g: OnnxGraph, x: Tensor) -> str:
+    return g.add(op, x) if x.example.is_floating_point() else x.name
 
 
 def _compare(op: str, g: OnnxGraph, x: Tensor, y: Number) -> str:
@@ -29,11 +33,13 @@ def _logical(op: str, g: OnnxGraph, *operands: Number) -> str:
 
 
 for _name in (
-    *("Abs", "Ceil", "Floor", "Neg", "Relu", "Round", "Sign"),
+    *("Abs", "Neg", "Relu"),
     *("Erf", "Exp", "Log", "Reciprocal", "Sigmoid", "Sqrt"),
     *("Acos", "Asin", "Atan", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh"),
 ):
     translates(getattr(aten, _name.lower()).default)(partial(_apply, _name))
+for _name in "Ceil", "Floor", "Round":
+    translates(getattr(aten, _name.lower()).default)(partial(_round, _name))
 for _packet, _name in (
     (aten.eq, "Equal"),
     (aten.lt, "Less"),
@@ -42,11 +48,12 @@ for _packet, _name in (
     (aten.ge, "GreaterOrEqual"),
 ):
     translates(_packet.Tensor, _packet.Scalar)(partial(_compare, _name))
-translates(aten.mul.Tensor, aten.mul.Scalar)(partial(_apply, "Mul"))
-translates(aten.div.Tensor, aten.div.Scalar)(partial(_apply, "Div"))
+translates(aten.mul.Tensor, aten.mul.Scalar)(in_float32(partial(_apply, "Mul")))
+translates(aten.div.Tensor, aten.div.Scalar)(in_float32(partial(_apply, "Div")))
 translates(aten.maximum.default)(partial(_apply, "Max"))
 translates(aten.minimum.default)(partial(_apply, "Min"))
-translates(aten.pow.Tensor_Scalar, aten.pow.Tensor_Tensor, aten.pow.Scalar)(partial(_apply, "Pow"))
+for _power in aten.pow.Tensor_Scalar, aten.pow.Tensor_Tensor, aten.pow.Scalar:
+    translates(_power)(in_float32(partial(_apply, "Pow")))
 translates(aten.logical_not.default, aten.bitwise_not.default)(partial(_logical, "Not"))
 translates(aten.logical_and.default, aten.bitwise_and.Tensor)(partial(_logical, "And"))
 translates(aten.logical_or.default, aten.bitwise_or.Tensor)(partial(_logical, "Or"))
@@ -62,8 +69,8 @@ def _sum(op: str, g: OnnxGraph, x: Number, y: Number, alpha: Scalar = 1) -> str:
     return g.add(op, g.cast(x), scaled(g, g.cast(y), alpha))
 
 
-translates(aten.add.Tensor, aten.add.Scalar)(partial(_sum, "Add"))
-translates(aten.sub.Tensor, aten.sub.Scalar)(partial(_sum, "Sub"))
+translates(aten.add.Tensor, aten.add.Scalar)(in_float32(partial(_sum, "Add")))
+translates(aten.sub.Tensor, aten.sub.Scalar)(in_float32(partial(_sum, "Sub")))
 
 
 @translates(aten.ne.Tensor, aten.ne.Scalar)
@@ -76,7 +83,13 @@ def _is_nan(g: OnnxGraph, x: Tensor) -> str:
     return g.add("Not", _compare("Equal", g, x, x))
 
 
+@translates(aten.sign.default)
+def _sign(g: OnnxGraph, x: Tensor) -> str:
+    return g.add("Where", _is_nan(g, x), g.cast(0), _apply("Sign", g, x))
+
+
 @translates(aten.rsqrt.default)
+@in_float32
 def _reciprocal_root(g: OnnxGraph, x: Tensor) -> str:
     return g.add("Reciprocal", _apply("Sqrt", g, x))
 
@@ -98,8 +111,9 @@ def _hard_tanh(g: OnnxGraph, x: Tensor, min_val: Scalar = -1, max_val: Scalar = 
 
 
 @translates(aten.leaky_relu.default)
+@in_float32
 def _leaky_relu(g: OnnxGraph, x: Tensor, negative_slope: Scalar = 0.01) -> str:
-    return g.add("LeakyRelu", x, alpha=float(negative_slope))
+    return g.add("Where", _compare("Greater", g, x, 0), x, scaled(g, x.name, negative_slope))
 
 
 @translates(aten.gelu.default)
@@ -142,11 +156,13 @@ def _any(g: OnnxGraph, x: Tensor, dim: int | None = None, keepdim: bool = False)
 
 
 @translates(aten.cumsum.default)
+@in_float32
 def _running_sum(g: OnnxGraph, x: Tensor, dim: int, dtype: torch.dtype | None = None) -> str:
     return g.add("CumSum", g.cast(x), g.constant(dim)) if x.rank else g.cast(x)
 
 
 @translates(aten.var_mean.correction)
+@in_float32
 def _variance_and_mean(
     g: OnnxGraph,
     x: Tensor,

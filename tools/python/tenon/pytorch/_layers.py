@@ -23,6 +23,8 @@ def _multiply(g: OnnxGraph, x: Tensor, y: Tensor) -> str:
 def _multiply_add(
     g: OnnxGraph, bias: Tensor, x: Tensor, y: Tensor, beta: Scalar = 1, alpha: Scalar = 1
 ) -> str:
+    is_plain = alpha == 1 and beta in (0, 1)
+    require(is_plain or x.example.dtype != torch.float16, "factors that float16 may not hold")
     product = scaled(g, g.add("MatMul", x, y), alpha)
     return product if beta == 0 else g.add("Add", product, scaled(g, bias.name, beta))
 

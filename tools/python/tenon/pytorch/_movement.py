@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.fx import Node
 
 from tenon.pytorch._onnx import OnnxGraph, Scalar, Tensor, require, translates
 
@@ -38,15 +39,16 @@ def _reshape(g: OnnxGraph, x: Tensor, *_: Any) -> str:
     return g.reshape(x, g.result.shape)
 
 
-def only_reshapes(x: torch.Tensor, result: torch.Tensor) -> bool:
-    """Whether a result that is strided over the storage of `x` has just its elements, in order."""
+def only_reshapes(as_strided: Node) -> bool:
+    """Whether it gives just its input's elements, in order, wherever in its storage that starts."""
+    x, result = as_strided.all_input_nodes[0].meta["val"], as_strided.meta["val"]
     is_dense = x.is_contiguous() and result.is_contiguous() and x.numel() == result.numel()
-    return bool(is_dense and x.storage_offset() == result.storage_offset())
+    return bool(is_dense) and all(offset is None for offset in as_strided.args[3:])
 
 
 @translates(aten.as_strided.default)
 def _restride(g: OnnxGraph, x: Tensor, *_: Any) -> str:
-    require(only_reshapes(x.example, g.result), "strides that do more than reshape")
+    require(only_reshapes(g.node), "strides that do more than reshape")
     return g.reshape(x, g.result.shape)
 
 
@@ -131,12 +133,14 @@ def _repeat(g: OnnxGraph, x: Tensor, counts: Sequence[int]) -> str:
 
 @translates(aten.embedding.default)
 def _embed(g: OnnxGraph, table: Tensor, indices: Tensor, *_: Any) -> str:
+    g.check_indices(indices, table.shape[0])
     return g.add("Gather", table, indices)
 
 
 @translates(aten.index_select.default)
 def _select_indices(g: OnnxGraph, x: Tensor, dim: int, indices: Tensor) -> str:
     require(x.rank > 0, "a scalar")
+    g.check_indices(indices, x.shape[dim])
     return g.reshape(g.add("Gather", x, indices, axis=dim), g.result.shape)
 
 
@@ -146,17 +150,22 @@ def _index(g: OnnxGraph, x: Tensor, indices: Sequence[Tensor | None]) -> str:
     require(
         len(given) == 1 and given[0][1].example.dtype == torch.int64, "masks or several indices"
     )
-    return g.add("Gather", x, given[0][1], axis=given[0][0])
+    ((axis, index),) = given
+    g.check_indices(index, x.shape[axis], counts_back=True)
+    return g.add("Gather", x, index, axis=axis)
 
 
 @translates(aten.gather.default)
 def _gather(g: OnnxGraph, x: Tensor, dim: int, indices: Tensor, **_: Any) -> str:
     require(x.rank == indices.rank > 0, "a scalar")
+    g.check_indices(indices, x.shape[dim])
     return g.add("GatherElements", x, indices, axis=dim)
 
 
 def _scatter(g: OnnxGraph, x: Tensor, dim: int, indices: Tensor, values: str, how: str) -> str:
     require(x.rank == indices.rank > 0, "a scalar")
+    require(how == "none" or x.example.dtype != torch.bool, "bools")
+    g.check_indices(indices, x.shape[dim])
     return g.add("ScatterElements", x, indices, values, axis=dim, reduction=how)
 
 
@@ -177,6 +186,8 @@ def _put_rows(
     require(
         len(indices) == 1 and indices[0].example.dtype == torch.int64, "masks or several indices"
     )
+    require(not accumulate or x.example.dtype != torch.bool, "bools")
+    g.check_indices(indices[0], x.shape[0], counts_back=True)
     rows = g.reshape(indices[0], [*indices[0].shape, 1])
     updates = g.expand(g.cast(values), indices[0].shape + x.shape[1:])
     return g.add("ScatterND", x, rows, updates, reduction="add" if accumulate else "none")

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from torch.fx import Node, map_arg
+from torch.utils._pytree import tree_leaves, tree_map
 
 _OPSET = 20
 ELEMENT_TYPES = {
@@ -23,6 +24,7 @@ ELEMENT_TYPES = {
     torch.float32: TensorProto.FLOAT,
     torch.float64: TensorProto.DOUBLE,
 }
+_NARROW_FLOATS = torch.float16, torch.bfloat16
 _PLACEMENT = "device", "layout", "memory_format", "non_blocking", "pin_memory"
 """Keyword arguments that change no element."""
 
@@ -70,6 +72,28 @@ def require(condition: bool, what: str) -> None:
         raise UnsupportedError(f"Tenon does not take it with {what}")
 
 
+def in_float32(translation: Translation) -> Translation:
+    """Computes on 16-bit floats as PyTorch does: scalars and partial results are float32."""
+
+    def translate(g: "OnnxGraph", *arguments: Any, **keywords: Any) -> Any:
+        def widen(x: Any) -> Any:
+            is_narrow = isinstance(x, Tensor) and x.example.dtype in _NARROW_FLOATS
+            return Tensor(g.cast(x, torch.float32), x.example.float()) if is_narrow else x
+
+        def narrow(name: str) -> str:
+            return g.add("Cast", name, to=ELEMENT_TYPES[dtype])
+
+        dtype = tree_leaves(g.result)[0].dtype
+        if dtype not in _NARROW_FLOATS:
+            return translation(g, *arguments, **keywords)
+        result, g.result = g.result, tree_map(lambda x: x.float(), g.result)
+        names = translation(g, *map(widen, arguments), **keywords)
+        g.result = result
+        return tree_map(narrow, names)
+
+    return translate
+
+
 def _check_example(example: Any) -> None:
     if isinstance(example, list | tuple):
         for each in example:
@@ -90,6 +114,11 @@ class OnnxGraph:
         self._values: dict[Node, Any] = {}
         self.node: Node
         """The one being translated."""
+        self.result: Any
+        """An example of what it gives."""
+        self.index_errors: list[str] = []
+        """Each has a bool output after the others, which says whether it happened."""
+        self._index_flags: list[Tensor] = []
 
     @classmethod
     def of(
@@ -105,7 +134,10 @@ class OnnxGraph:
             graph._values[node] = graph._translate(node)
         for node in outputs:
             graph.node = node
-            graph._outputs.append(Tensor(graph.add("Identity", graph._values[node]), graph.result))
+            graph._outputs.append(
+                Tensor(graph.add("Identity", graph._values[node]), node.meta["val"])
+            )
+        graph._outputs += graph._index_flags
         return graph
 
     def model(self) -> ModelProto:
@@ -118,7 +150,7 @@ class OnnxGraph:
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)])
 
     def _translate(self, node: Node) -> Any:
-        self.node = node
+        self.node, self.result = node, node.meta.get("val")
         arguments, keywords = map_arg((node.args, node.kwargs), self._values.__getitem__)
         if node.target is operator.getitem:
             return arguments[0][arguments[1]]
@@ -131,14 +163,19 @@ class OnnxGraph:
             return [name and Tensor(name, x) for name, x in zip(names, self.result, strict=True)]
         return Tensor(names, self.result)
 
-    @property
-    def result(self) -> Any:
-        """An example of what the op gives."""
-        return self.node.meta.get("val")
-
     def wants(self, index: int) -> bool:
         """Whether one of the op's several results is used."""
         return any(user.args[1] == index for user in self.node.users)
+
+    def check_indices(self, indices: Tensor, size: int, counts_back: bool = False) -> None:
+        """Tenon would read some other element, where PyTorch raises an error."""
+        if indices.example.numel() == 0:
+            return
+        least, end = (self.constant(n, indices.example.dtype) for n in (-size * counts_back, size))
+        below = self.add("Less", self.add("ReduceMin", indices, keepdims=0), least)
+        above = self.add("GreaterOrEqual", self.add("ReduceMax", indices, keepdims=0), end)
+        self._index_flags.append(Tensor(self.add("Or", below, above), torch.tensor(False)))
+        self.index_errors.append(f"{self.node.target} has an index out of range for size {size}")
 
     def add_many(self, op: str, count: int, *inputs: Operand, **attributes: Any) -> list[str]:
         name = f"{self.node.name}/{len(self._nodes)}"

@@ -22,7 +22,7 @@ def _is_view(node: Node) -> bool:
 
 def _sees_storage(node: Node) -> bool:
     if node.target is torch.ops.aten.as_strided.default:
-        return not _movement.only_reshapes(node.args[0].meta["val"], node.meta["val"])
+        return not _movement.only_reshapes(node)
     return node.op == "output" or "as_strided" in str(node.target)
 
 
@@ -63,15 +63,21 @@ def _is_translated(node: Node) -> bool:
 class _Segment(torch.nn.Module):  # type: ignore[misc]
     """Gives tensors with the strides that PyTorch expects of them."""
 
-    def __init__(self, model: tenon.Model, outputs: Sequence[Node]) -> None:
+    def __init__(
+        self, model: tenon.Model, outputs: Sequence[Node], index_errors: Sequence[str]
+    ) -> None:
         super().__init__()
-        self._model = model
+        self._model, self._index_errors = model, index_errors
         examples = [node.meta["val"] for node in outputs]
         self._layouts = [(example.dtype, example.stride()) for example in examples]
 
     def forward(self, *inputs: torch.Tensor) -> list[torch.Tensor]:
+        arrays = self._model.run(inputs)
+        flags = arrays[len(self._layouts) :]
+        if error := next(itertools.compress(self._index_errors, flags), None):
+            raise IndexError(error)
         results = []
-        for array, (dtype, strides) in zip(self._model.run(inputs), self._layouts, strict=True):
+        for array, (dtype, strides) in zip(arrays, self._layouts, strict=False):
             result = torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
             if result.stride() != strides and 0 not in strides:
                 result = torch.empty_strided(result.shape, strides, dtype=dtype).copy_(result)
@@ -107,8 +113,9 @@ def hand_over(module: GraphModule, target: str | None, options: tenon.Options) -
         read = dict.fromkeys(source for node in nodes for source in node.all_input_nodes)
         inputs = [source for source in read if source not in members]
         outputs = [node for node in nodes if not members.issuperset(node.users)]
-        model = tenon.compile(OnnxGraph.of(nodes, inputs, outputs).model(), target, **options)
-        setattr(module, f"segment_{number}", _Segment(model, outputs))
+        translated = OnnxGraph.of(nodes, inputs, outputs)
+        model = tenon.compile(translated.model(), target, **options)
+        setattr(module, f"segment_{number}", _Segment(model, outputs, translated.index_errors))
         results = graph.call_module(f"segment_{number}", tuple(copies[node] for node in inputs))
         for index, node in enumerate(outputs):
             copies[node] = graph.call_function(operator.getitem, (results, index))
