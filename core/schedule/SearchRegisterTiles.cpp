@@ -11,8 +11,9 @@ using namespace mlir;
 namespace tenon {
 namespace {
 
-/// Beyond this many vectors in a row, a tile only makes more code.
+/// Beyond this many vectors in a row, or this many rows, a tile only makes more code.
 constexpr int64_t kMaxVectors = 4;
+constexpr int64_t kMaxRows = 14;
 /// The share of a cache that a working set may fill before its lines start to evict each other.
 constexpr double kUsableCache = 0.75;
 /// Lines that are a multiple of this far apart compete for one set of a first cache, which has
@@ -107,7 +108,8 @@ private:
     if (!nest_.isContraction())
       return;
 
-    const int64_t mostRows = (registerCount_ - operandRegisters(vectors)) / vectors;
+    const int64_t mostRows =
+        std::min(kMaxRows, (registerCount_ - operandRegisters(vectors)) / vectors);
     for (const unsigned loop : nest_.parallelLoops()) {
       if (loop == nest_.lanes)
         continue;
