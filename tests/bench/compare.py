@@ -8,6 +8,7 @@ import argparse
 import statistics
 import sys
 import tempfile
+import textwrap
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -69,8 +70,15 @@ def race(
     results, workers = {}, {}
     with ExitStack() as stack:
         for contender, seconds in compiled.items():
-            worker = workers[contender.name] = stack.enter_context(Worker())
-            outputs = worker.load(contender, case.inputs, threads)
+            worker = stack.enter_context(Worker())
+            try:
+                outputs = worker.load(contender, case.inputs, threads)
+            except RuntimeError as error:
+                if isinstance(contender, Tenon):
+                    raise
+                print(f"\n{contender.name} is left out: {textwrap.shorten(str(error), 400)}")
+                continue
+            workers[contender.name] = worker
             results[contender.name] = Result(seconds, relative_error(outputs, expected))
         for _ in range(rounds):
             peak.measure()
