@@ -57,7 +57,9 @@ Panels::Panels(ImplicitLocOpBuilder &builder, const ScheduledNest &scheduled,
       source_(context.buffers.of(factor_)),
       buffer_(tiling_.isStaged ? stageOf(builder, scheduled, context.stage) : source_),
       layout_((tiling_.isStaged ? stagedLayout : tiledAccess)(nest_, tiling_, factor_)),
-      prefetcher_(builder, context.machine, buffer_) {}
+      prefetcher_(builder, context.machine, buffer_),
+      scalarPrefetcher_(builder, context.machine,
+                        context.buffers.of(nest_.read(nest_.scalarFactor()))) {}
 
 Value Panels::plus(Value position, int64_t distance) {
   return builder_.createOrFold<AddIOp>(position, loops_.constant(distance));
@@ -70,6 +72,12 @@ Value Panels::numberOf(const Tile &tile, ArrayRef<unsigned> loops) {
     number = builder_.createOrFold<AddIOp>(number, tile.indices[loop]);
   }
   return number;
+}
+
+Tile Panels::cornerOf(Tile step) {
+  for (const unsigned loop : nest_.reductionLoops())
+    step.indices[loop] = loops_.constant(0);
+  return step;
 }
 
 void Panels::prepare(const Tile &tile) {
@@ -102,6 +110,8 @@ Value Panels::load(const Tile &step, ArrayRef<int64_t> offsets, int64_t count) {
 }
 
 void Panels::prefetch(const Tile &step, int64_t offset) {
+  if (offset == 0)
+    prefetchNextScalars(step);
   if (!prefetcher_.pays(cast<MemRefType>(buffer_.getType()).getNumElements(), FirstCache))
     return;
   const bool isReused = tiling_.tileCount(nest_, readers_) > 1;
@@ -124,12 +134,31 @@ void Panels::prefetchNextPanel(const Tile &step) {
   const int64_t size = panelSize(nest_, tiling_);
   const int64_t share = llvm::divideCeilSigned(size, tiling_.tileCount(nest_, loops));
 
-  Tile corner = step;
-  for (const unsigned loop : nest_.reductionLoops())
-    corner.indices[loop] = loops_.constant(0);
   const Value done = builder_.createOrFold<MulIOp>(numberOf(step, loops), loops_.constant(share));
-  const Value position = builder_.createOrFold<AddIOp>(loops_.offsetOf(layout_, corner), done);
+  const Value position =
+      builder_.createOrFold<AddIOp>(loops_.offsetOf(layout_, cornerOf(step)), done);
   prefetcher_.fetch(position, size, size + share, OuterCache);
+}
+
+/// Hardware is slow to notice the rows that a tile starts on. If those are one run of a large
+/// tensor, each step of the tile before takes a share.
+void Panels::prefetchNextScalars(const Tile &step) {
+  const Access &scalars = nest_.read(nest_.scalarFactor());
+  if (readers_.empty() || readers_.back() < nest_.lanes || scalars.isLocal || scalars.isPacked ||
+      !scalars.indirections.empty() ||
+      !scalarPrefetcher_.pays(cast<ShapedType>(scalars.tensor.getType()).getNumElements(),
+                              OuterCache))
+    return;
+  const Loops reductions = nest_.reductionLoops();
+  const int64_t size = tiledAccess(nest_, tiling_, scalars).tileSteps[readers_.back()];
+  if (size != tiling_.tiles[readers_.back()] * tileVolume(nest_.extents, reductions))
+    return;
+  const int64_t share = llvm::divideCeilSigned(size, tiling_.tileCount(nest_, reductions));
+  const Value done =
+      builder_.createOrFold<MulIOp>(numberOf(step, reductions), loops_.constant(share));
+  const Value position =
+      builder_.createOrFold<AddIOp>(loops_.offsetOf(scalars, cornerOf(step)), done);
+  scalarPrefetcher_.fetch(position, size, size + share, OuterCache);
 }
 
 } // namespace tenon

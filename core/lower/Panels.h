@@ -11,7 +11,8 @@ namespace tenon {
 int64_t stagedBytes(const ScheduledNest &scheduled);
 
 /// A panel is read where it lies, or from a copy if the schedule stages it. Where the machine
-/// prefetches, the tiles that read one packed panel bring the next from main memory between them.
+/// prefetches, the tiles that read one packed panel bring the next from main memory between them,
+/// and each tile brings the scalars of the next.
 class Panels {
 public:
   /// The nest must have a vector factor.
@@ -31,8 +32,11 @@ private:
   mlir::Value plus(mlir::Value position, int64_t distance);
   /// Which of the tiles along `loops` it is, in row-major order.
   mlir::Value numberOf(const Tile &tile, llvm::ArrayRef<unsigned> loops);
+  /// The first step of its tile.
+  Tile cornerOf(Tile step);
   void stage(const Tile &tile);
   void prefetchNextPanel(const Tile &step);
+  void prefetchNextScalars(const Tile &step);
 
   mlir::ImplicitLocOpBuilder &builder_;
   const LoopNest &nest_;
@@ -45,6 +49,7 @@ private:
   mlir::Value buffer_;
   TiledAccess layout_;
   Prefetcher prefetcher_;
+  Prefetcher scalarPrefetcher_;
 };
 
 } // namespace tenon
