@@ -100,6 +100,20 @@ def test_a_reduction_of_any_term(apply):
     assert_close(actual, start - (np.abs(x[:, None] - y) * np.arange(6)).sum(2))
 
 
+@pytest.mark.parametrize(("op", "combine"), [("maxnumf", np.fmax), ("minnumf", np.fmin)])
+def test_a_reduction_that_ignores_nans_gives_one_if_it_meets_no_number(apply, op, combine):
+    nan, inf = np.nan, np.inf
+    x = np.array([[nan, nan], [nan, nan], [nan, 2], [nan, -inf], [inf, nan], [1, 3]], np.float32)
+    start = np.array([nan, 5, nan, nan, nan, nan], np.float32)
+    body = f"{{ ^bb0(%x: f32, %y: f32): %r = arith.{op} %x, %y : f32 linalg.yield %r : f32 }}"
+    actual = apply(generic("ik", "i, k", "i"), x, start, body=body)
+    np.testing.assert_array_equal(actual, combine(start, combine.reduce(x, 1)))
+
+    body = body.replace("%y: f32", "%window: f32, %y: f32")
+    pool = generic("ik", "i * 2 + k", "k", "i")
+    np.testing.assert_array_equal(apply(pool, x.ravel(), normal(2), start, body=body), actual)
+
+
 def unsigned(x):
     return x.view(np.uint32)
 

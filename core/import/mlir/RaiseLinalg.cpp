@@ -196,27 +196,47 @@ private:
     return (lhs->windows.empty() ? contractViews : convolveViews)(b_, *lhs, *rhs, space_);
   }
 
-  /// In a type that `tn` orders as the combiner does, and without the NaNs that it ignores.
-  Value comparable(Value terms, const Combiner &combiner) {
-    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(combiner.op)) {
-      const double loser = combiner.kind == tn::ReduceKind::Max ? -HUGE_VAL : HUGE_VAL;
-      return b_.map(tn::MapKind::Select, {b_.map(tn::MapKind::Ne, {terms, terms}), loser, terms});
-    }
-    const bool isUnsigned =
-        isa<arith::MaxUIOp, arith::MinUIOp, arith::OrIOp, arith::AndIOp>(combiner.op);
-    return isUnsigned ? asUnsigned(b_, terms) : terms;
-  }
-
-  LoopView totalOf(const Combiner &combiner) {
-    if (std::optional<LoopView> sums = sumOfProducts(combiner))
-      return *sums;
+  /// Reduces what `prepare`, which is elementwise, makes of the terms.
+  LoopView fold(const Combiner &combiner, function_ref<Value(Value)> prepare) {
     if (std::optional<LoopView> terms = viewOfFactor(combiner.term)) {
-      terms->tensor = comparable(terms->tensor, combiner);
+      terms->tensor = prepare(terms->tensor);
       if (std::optional<LoopView> pooled = poolView(b_, combiner.kind, *terms, space_))
         return *pooled;
     }
-    const Value terms = comparable(everywhere(combiner.term).tensor, combiner);
+    const Value terms = prepare(everywhere(combiner.term).tensor);
     return {b_.reduce(combiner.kind, terms, space_.reduced), space_.parallel};
+  }
+
+  /// The maximum or minimum of the terms that are numbers. If `tellsNone`, that of none is a NaN,
+  /// and otherwise an infinity.
+  LoopView extremeNumber(const Combiner &combiner, bool tellsNone) {
+    using enum tn::MapKind;
+    const double loser = combiner.kind == tn::ReduceKind::Max ? -HUGE_VAL : HUGE_VAL;
+    auto withoutNaNs = [&](Value terms) {
+      return b_.map(Select, {b_.map(Ne, {terms, terms}), loser, terms});
+    };
+    auto numbersAsZeros = [&](Value terms) {
+      const Value zero = b_.scalar(elementTypeOf(terms), 0);
+      return b_.map(Select, {b_.map(Ne, {terms, terms}), loser, zero});
+    };
+    LoopView extreme = fold(combiner, withoutNaNs);
+    if (tellsNone) {
+      const Value hasNumber = b_.map(Eq, {fold(combiner, numbersAsZeros).tensor, 0.0});
+      extreme.tensor = b_.map(Select, {hasNumber, extreme.tensor, double{NAN}});
+    }
+    return extreme;
+  }
+
+  LoopView totalOf(const Combiner &combiner, Value start) {
+    if (std::optional<LoopView> sums = sumOfProducts(combiner))
+      return *sums;
+    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(combiner.op)) {
+      const auto number = dyn_cast_if_present<FloatAttr>(tn::splatValue(start));
+      return extremeNumber(combiner, /*tellsNone=*/!number || number.getValue().isNaN());
+    }
+    const bool isUnsigned =
+        isa<arith::MaxUIOp, arith::MinUIOp, arith::OrIOp, arith::AndIOp>(combiner.op);
+    return fold(combiner, [&](Value terms) { return isUnsigned ? asUnsigned(b_, terms) : terms; });
   }
 
   std::optional<Combiner> combinerFor(OpOperand &init) {
@@ -232,7 +252,8 @@ private:
                       "each accumulator and a term that does not depend on any");
       return start;
     }
-    const Value total = b_.cast(totalOf(*combiner).spread(b_, space_, loops), elementTypeOf(start));
+    const Value total =
+        b_.cast(totalOf(*combiner, start).spread(b_, space_, loops), elementTypeOf(start));
     const TypedAttr number = tn::splatValue(start);
     if (isa<arith::AddFOp, arith::AddIOp>(combiner->op) && number &&
         (matchPattern(number, m_Zero()) || matchPattern(number, m_AnyZeroFloat())))
