@@ -155,6 +155,10 @@ Value Builder::map(MapKind kind, ArrayRef<Operand> operands) {
   return create<tn::MapOp>(shape, tn::isComparison(kind) ? ops_.getI1Type() : type, kind, inputs);
 }
 
+Value Builder::isNaN(Value x) {
+  return map(MapKind::Ne, {x, x});
+}
+
 Value Builder::clamp(Value x, Operand least, Operand most) {
   return map(MapKind::Min, {map(MapKind::Max, {x, least}), most});
 }

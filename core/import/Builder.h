@@ -80,6 +80,7 @@ public:
 
   /// Broadcasts the operands against each other, as NumPy does.
   mlir::Value map(tn::MapKind kind, llvm::ArrayRef<Operand> operands);
+  mlir::Value isNaN(mlir::Value x);
   mlir::Value clamp(mlir::Value x, Operand least, Operand most);
   /// Adds `size` to the negative `indices`, which count from the end.
   mlir::Value fromStart(mlir::Value indices, Operand size);

@@ -80,7 +80,7 @@ Value encodeFloat(Builder &b, Value x, FloatType type, bool saturates) {
 
   Value code = roundMagnitude(b, b.map(Abs, {x}), format);
   code = b.map(Select, {b.map(Gt, {code, largest}), overflow, code});
-  code = b.map(Select, {b.map(Ne, {x, x}), notANumber, code});
+  code = b.map(Select, {b.isNaN(x), notANumber, code});
   Value isNegative = b.map(Lt, {bitsOf(b, x), 0.0});
   if (!APFloat::getZero(format, /*Negative=*/true).isNegative())
     isNegative = b.map(And, {isNegative, b.map(Ne, {code, 0.0})});

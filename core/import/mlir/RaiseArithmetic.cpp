@@ -19,10 +19,6 @@ unsigned bitsOf(Value x) {
   return elementTypeOf(x).getIntOrFloatBitWidth();
 }
 
-Value isNaN(Builder &b, Value x) {
-  return b.map(Ne, {x, x});
-}
-
 /// What `entryFor` gives for each `n`, which is less than the number of bits.
 Value tabulate(Builder &b, Value n, function_ref<uint64_t(unsigned)> entryFor) {
   const Sizes entries = llvm::map_to_vector(
@@ -101,7 +97,7 @@ Value expMinusOne(Builder &b, Value x) {
 }
 
 Value ignoringNaN(Builder &b, tn::MapKind kind, Value x, Value y) {
-  return b.map(Select, {isNaN(b, x), y, b.map(Select, {isNaN(b, y), x, b.map(kind, {x, y})})});
+  return b.map(Select, {b.isNaN(x), y, b.map(Select, {b.isNaN(y), x, b.map(kind, {x, y})})});
 }
 
 Value compareFloats(Builder &b, arith::CmpFPredicate predicate, Value x, Value y) {
@@ -120,7 +116,7 @@ Value compareFloats(Builder &b, arith::CmpFPredicate predicate, Value x, Value y
   case ULE: return b.map(Not, {b.map(Gt, {x, y})});
   case ONE: return b.map(Or, {b.map(Lt, {x, y}), b.map(Gt, {x, y})});
   case UEQ: return b.map(Not, {compareFloats(b, ONE, x, y)});
-  case UNO: return b.map(Or, {isNaN(b, x), isNaN(b, y)});
+  case UNO: return b.map(Or, {b.isNaN(x), b.isNaN(y)});
   case ORD: return b.map(Not, {compareFloats(b, UNO, x, y)});
   default:  return b.broadcastTo(b.scalar(b.ops().getI1Type(), predicate == AlwaysTrue), shapeOf(x));
   }
@@ -230,7 +226,7 @@ Value raiseFormula(Builder &b, Operation &op, Value x, Value y, Value z) {
       .Case([&](TruncOp)      { return truncate(b, x); })
       .Case([&](RoundOp)      { return roundAway(b, x); })
       .Case([&](CopySignOp)   { return copySign(b, x, y); })
-      .Case([&](IsNaNOp)      { return isNaN(b, x); })
+      .Case([&](IsNaNOp)      { return b.isNaN(x); })
       .Case([&](IsInfOp)      { return b.map(Eq, {b.map(Abs, {x}), HUGE_VAL}); })
       .Default(Value());
   // clang-format on

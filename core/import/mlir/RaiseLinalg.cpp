@@ -212,12 +212,10 @@ private:
   LoopView extremeNumber(const Combiner &combiner, bool tellsNone) {
     using enum tn::MapKind;
     const double loser = combiner.kind == tn::ReduceKind::Max ? -HUGE_VAL : HUGE_VAL;
-    auto withoutNaNs = [&](Value terms) {
-      return b_.map(Select, {b_.map(Ne, {terms, terms}), loser, terms});
-    };
+    auto withoutNaNs = [&](Value terms) { return b_.map(Select, {b_.isNaN(terms), loser, terms}); };
     auto numbersAsZeros = [&](Value terms) {
       const Value zero = b_.scalar(elementTypeOf(terms), 0);
-      return b_.map(Select, {b_.map(Ne, {terms, terms}), loser, zero});
+      return b_.map(Select, {b_.isNaN(terms), loser, zero});
     };
     LoopView extreme = fold(combiner, withoutNaNs);
     if (tellsNone) {

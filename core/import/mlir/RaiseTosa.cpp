@@ -109,9 +109,9 @@ Value averagePool(Raiser &raiser, tosa::AvgPool2dOp op) {
 Value argMax(Builder &b, Value x, tosa::ArgMaxOp op) {
   const int64_t axis = op.getAxis();
   if (isFloat(x) && op.getNanMode() == tosa::NanPropagationMode::IGNORE)
-    x = b.map(Select, {b.map(Ne, {x, x}), -HUGE_VAL, x});
+    x = b.map(Select, {b.isNaN(x), -HUGE_VAL, x});
   const Value largest = b.restore(b.reduce(tn::ReduceKind::Max, x, axis), x, axis);
-  const Value wins = b.map(Or, {b.map(Eq, {x, largest}), b.map(Ne, {x, x})});
+  const Value wins = b.map(Or, {b.map(Eq, {x, largest}), b.isNaN(x)});
   const Type type = raisedElementType(op.getType());
   const Shape shape = shapeOf(x);
   const Value places =

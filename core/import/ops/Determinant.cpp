@@ -27,7 +27,7 @@ Value reduceRows(Builder &b, ReduceKind kind, Value matrices) {
 Value findPivot(Builder &b, Value matrices) {
   Value sizes = b.map(Abs, {b.slice(matrices, kColumns, 0, 1)});
   Value isLargest = b.map(Eq, {sizes, reduceRows(b, ReduceKind::Max, sizes)});
-  Value isBest = b.map(Or, {isLargest, b.map(Ne, {sizes, sizes})});
+  Value isBest = b.map(Or, {isLargest, b.isNaN(sizes)});
   Value rows = b.map(Select, {isBest, b.iota(shapeOf(sizes), kRows), shapeOf(sizes)[kRows]});
   return reduceRows(b, ReduceKind::Min, rows);
 }

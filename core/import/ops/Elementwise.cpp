@@ -129,7 +129,7 @@ Outputs convertSign(Node &node, Builder &b) {
 
 Outputs convertIsNaN(Node &node, Builder &b) {
   Value x = decode(b, node.input(0));
-  return b.map(Ne, {x, x});
+  return b.isNaN(x);
 }
 
 Outputs convertIsInf(Node &node, Builder &b) {

@@ -48,8 +48,8 @@ Value positionsOfMaxima(Builder &b, Value x, Value maxima, ArrayRef<Slide> slide
     return x;
   Sizes axes = llvm::map_to_vector(axisRange(0, std::ssize(slides)),
                                    [](int64_t index) { return 2 + 2 * index; });
-  Value isBest = b.map(
-      Or, {b.map(Eq, {windows, b.restore(maxima, windows, axes)}), b.map(Ne, {windows, windows})});
+  Value isBest =
+      b.map(Or, {b.map(Eq, {windows, b.restore(maxima, windows, axes)}), b.isNaN(windows)});
   return b.reduce(ReduceKind::Min, b.map(Select, {isBest, positions, static_cast<double>(count)}),
                   axes);
 }

@@ -110,7 +110,7 @@ Outputs convertArgExtremum(Node &node, Builder &b) {
   Value isBest = b.map(Eq, {x, best});
   // As in NumPy, a NaN beats every number.
   if (isFloat(x))
-    isBest = b.map(Or, {isBest, b.map(Ne, {x, x})});
+    isBest = b.map(Or, {isBest, b.isNaN(x)});
   bool takesLast = node.flag("select_last_index");
   Value candidates =
       b.map(Select, {isBest, b.iota(shapeOf(x), *axis), Extent(takesLast ? 0 : size.bound())});

@@ -34,7 +34,7 @@ Value hardmax(Builder &b, Value x, ArrayRef<int64_t> axes) {
   Value index = b.spread(b.view(b.iota(count, 0), choices), shape, axes);
   Value isBest = b.map(Eq, {x, b.restore(b.reduce(ReduceKind::Max, x, axes), x, axes)});
   // As in ArgMax, a NaN beats every number.
-  isBest = b.map(Or, {isBest, b.map(Ne, {x, x})});
+  isBest = b.map(Or, {isBest, b.isNaN(x)});
   Value candidates = b.map(Select, {isBest, index, count});
   Value first = b.restore(b.reduce(ReduceKind::Min, candidates, axes), x, axes);
   return b.cast(b.map(Eq, {index, first}), elementTypeOf(x));
