@@ -131,13 +131,8 @@ void Panels::prefetch(const Tile &step, int64_t offset) {
 void Panels::prefetchNextPanel(const Tile &step) {
   Loops loops = readers_;
   loops.append(nest_.reductionLoops());
-  const int64_t size = panelSize(nest_, tiling_);
-  const int64_t share = llvm::divideCeilSigned(size, tiling_.tileCount(nest_, loops));
-
-  const Value done = builder_.createOrFold<MulIOp>(numberOf(step, loops), loops_.constant(share));
-  const Value position =
-      builder_.createOrFold<AddIOp>(loops_.offsetOf(layout_, cornerOf(step)), done);
-  prefetcher_.fetch(position, size, size + share, OuterCache);
+  const Value start = loops_.offsetOf(layout_, cornerOf(step));
+  prefetchShare(prefetcher_, start, panelSize(nest_, tiling_), step, loops);
 }
 
 /// Hardware is slow to notice the rows that a tile starts on. If those are one run of a large
@@ -153,12 +148,15 @@ void Panels::prefetchNextScalars(const Tile &step) {
   const int64_t size = tiledAccess(nest_, tiling_, scalars).tileSteps[readers_.back()];
   if (size != tiling_.tiles[readers_.back()] * tileVolume(nest_.extents, reductions))
     return;
-  const int64_t share = llvm::divideCeilSigned(size, tiling_.tileCount(nest_, reductions));
-  const Value done =
-      builder_.createOrFold<MulIOp>(numberOf(step, reductions), loops_.constant(share));
-  const Value position =
-      builder_.createOrFold<AddIOp>(loops_.offsetOf(scalars, cornerOf(step)), done);
-  scalarPrefetcher_.fetch(position, size, size + share, OuterCache);
+  const Value start = loops_.offsetOf(scalars, cornerOf(step));
+  prefetchShare(scalarPrefetcher_, start, size, step, reductions);
+}
+
+void Panels::prefetchShare(Prefetcher &prefetcher, Value start, int64_t size, const Tile &step,
+                           ArrayRef<unsigned> loops) {
+  const int64_t share = llvm::divideCeilSigned(size, tiling_.tileCount(nest_, loops));
+  const Value done = builder_.createOrFold<MulIOp>(numberOf(step, loops), loops_.constant(share));
+  prefetcher.fetch(builder_.createOrFold<AddIOp>(start, done), size, size + share, OuterCache);
 }
 
 } // namespace tenon

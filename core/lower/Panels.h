@@ -37,6 +37,9 @@ private:
   void stage(const Tile &tile);
   void prefetchNextPanel(const Tile &step);
   void prefetchNextScalars(const Tile &step);
+  /// The steps along `loops` read `size` elements from `start`, and share the fetch of the next.
+  void prefetchShare(Prefetcher &prefetcher, mlir::Value start, int64_t size, const Tile &step,
+                     llvm::ArrayRef<unsigned> loops);
 
   mlir::ImplicitLocOpBuilder &builder_;
   const LoopNest &nest_;
